@@ -1,0 +1,1 @@
+"""Replay Lab: are the old wins still green, and the old failures blocked?"""

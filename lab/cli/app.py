@@ -1,0 +1,16 @@
+"""Gathers the commands. Each module imports the lab inside its commands, to keep `--help` quick."""
+
+import typer
+
+from lab.cli import activities, cases, datasets, decisions, replays
+
+app = typer.Typer(
+    help="Replay recorded agent tasks against a changed model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (replays, datasets, activities):
+    app.add_typer(module.commands)
+app.add_typer(decisions.commands, name="dmn", help="Evaluate and test DMN models.")
+app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")

@@ -1,0 +1,1 @@
+"""Task memory: entries, governance and the dataset store."""
