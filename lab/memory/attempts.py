@@ -24,7 +24,7 @@ def in_task_order(entries: pl.DataFrame) -> pl.DataFrame:
     numbered = entries.with_columns(number=pl.col("task").rle_id())
     if runs.get_column("value").n_unique() < runs.height:
         # Late entries stand apart from their task. Sorting integers beats sorting the ids.
-        first_run = runs.select(pl.int_range(pl.len(), dtype=pl.UInt32).min().over("value"))
+        first_run = runs.with_row_index().select(pl.col("index").min().over("value"))
         renumber = first_run.to_series().rank("dense") - 1
         numbered = numbered.with_columns(number=renumber.gather(numbered.get_column("number")))
     position = numbered.select(pl.col("number").cast(pl.Int64) * 2**32 + _seq).to_series()
