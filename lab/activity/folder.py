@@ -1,0 +1,106 @@
+"""An activity's files: read whole, hashed, and written whole or not at all."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from lab.errors import ModelError, Place, UsageError
+
+MANIFEST = "activity.toml"
+FLOW = "flow.toml"
+MANUAL = "manual.md"
+MAX_BYTES = 64 * 2**20
+
+_TEXT = (".toml", ".cmmn", ".dmn", ".md", ".txt", ".json", ".html", ".py")
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
+    """Every file but hidden ones, by its relative path."""
+    if not (folder / MANIFEST).is_file():
+        problem = f"it has no `{MANIFEST}`" if folder.is_dir() else "there is no such folder"
+        raise ModelError(
+            f"cannot open the activity: {problem}",
+            Place(str(folder)),
+            "name the activity's folder; `lab scaffold` makes one from a dataset",
+        )
+    files, size = {}, 0
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        if path.is_dir() and not path.is_symlink():
+            continue
+        if any(part.startswith(".") or part == "__pycache__" for part in name.parts):
+            continue
+        if not path.is_file() or not path.resolve().is_relative_to(folder.resolve()):
+            help = "copy what it points to into the folder"
+            raise ModelError(
+                "an activity cannot link to a folder, or out of its own", Place(str(path)), help
+            )
+        if (size := size + path.stat().st_size) > MAX_BYTES:
+            raise ModelError(f"an activity holds at most {MAX_BYTES >> 20} MiB", Place(str(path)))
+        files[name.as_posix()] = path.read_bytes()
+    return files
+
+
+def working_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files that bear on how tasks run, the same whichever system checked them out."""
+    return {
+        name: data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+        if name.endswith(_TEXT)
+        else data
+        for name, data in files.items()
+        if name != "README.md" and not name.startswith("simulation.")
+    }
+
+
+def content_hash(files: Mapping[str, bytes]) -> str:
+    digest = hashlib.sha256()
+    for name, data in sorted(working_files(files).items()):
+        digest.update(f"{name}\0{len(data)}\0".encode() + data)
+    return digest.hexdigest()
+
+
+def write_folder(
+    files: Mapping[str, bytes], folder: Path, *, replacing: Mapping[str, bytes] | None = None
+) -> None:
+    """Writes a new folder. One that has content is touched only if it holds just `replacing`."""
+    if folder.is_file():
+        raise UsageError("an activity is a folder, and this is a file", Place(str(folder)))
+    if not folder.exists() or not any(folder.iterdir()):
+        _write_new(files, folder)
+        return
+    present = read_folder(folder) if (folder / MANIFEST).is_file() else None
+    if present is None or present not in (files, replacing):
+        help = "name a new folder, or remove this one first"
+        raise UsageError(
+            "the folder holds other work, which would be lost", Place(str(folder)), help
+        )
+    changed = {name: data for name, data in files.items() if present.get(name) != data}
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
+        _fill(Path(staging), changed)
+        for name in changed:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (Path(staging) / name).replace(folder / name)
+    for name in present.keys() - files.keys():
+        (folder / name).unlink()
+
+
+def _write_new(files: Mapping[str, bytes], folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as staging:
+        whole = Path(staging) / "activity"
+        _fill(whole, files)
+        if folder.exists():
+            for child in whole.iterdir():
+                shutil.move(child, folder)
+        else:
+            whole.rename(folder)
+
+
+def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)

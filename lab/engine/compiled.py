@@ -1,0 +1,139 @@
+"""An activity compiled once, for any number of tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, Literal, NamedTuple
+
+from lab import dmn, feel, flow
+from lab.activity import Logic, Rule
+from lab.engine.stepper import CACHE_LIMIT, Stepper
+from lab.paradigm import Command, Condition
+
+
+class Objection(NamedTuple):
+    """Why the model will not go along with a step or a submission."""
+
+    kind: Literal["blocked", "diverged", "undecided"]
+    reason: str
+    rule: Rule | None = None
+    """None if the order of steps is the cause."""
+    about: str = ""
+    """Without a rule: what the step is waiting for."""
+
+
+class Guard:
+    """A rule, ready to evaluate."""
+
+    __slots__ = ("bit", "evaluate", "named_steps", "refusal", "rule")
+
+    def __init__(self, rule: Rule, bit: int, steps: frozenset[str]) -> None:
+        self.rule = rule
+        self.bit = bit
+        self.evaluate = rule.expression.compile(strict=True) if rule.expression else None
+        self.named_steps = rule.strings & steps
+        self.refusal = Objection("blocked", f"{rule.title} does not hold: {rule.text}", rule)
+
+
+class StepCommands(NamedTuple):
+    request: Command
+    force: Command
+    succeed: Command
+    fail: Command
+
+
+class _CommandTable(dict[str, StepCommands]):
+    def __missing__(self, step: str) -> StepCommands:
+        commands = self[step] = StepCommands(
+            *(Command(verb, step) for verb in StepCommands._fields)
+        )
+        return commands
+
+
+class Engine:
+    """The shared engine for one activity. It does no I/O, and has no clock and no randomness.
+
+    An engine's tasks may interleave, but only on one thread.
+    """
+
+    def __init__(self, logic: Logic, *, cache_limit: int = CACHE_LIMIT) -> None:
+        self.logic = logic
+        self.bits: dict[Hashable, int] = {}
+        """The coverage bit of each ("rule", key), ("element", name) and ("row", table, number)."""
+        self.rows_hit = 0
+        """The bits of the table rows hit since this was last reset."""
+        self.steps = frozenset(logic.steps)
+        self.digests = frozenset(rule.digest for rule in logic.rules)
+        self.conditions = {
+            c: tuple(map(self._guard, rules)) for c, rules in logic.conditions.items()
+        }
+        self.criteria = {name: self._guard(rule) for name, rule in logic.criteria.items()}
+        self.conclusions = {step: self._guard(rule) for step, rule in logic.conclusions.items()}
+        self.choices = {port: self._guard(rule) for port, rule in logic.choices.items()}
+        self.payloads = {port: self._guard(rule) for port, rule in logic.payloads.items()}
+        self.preconditions: dict[str, list[Condition]] = {}
+        for condition in logic.conditions:
+            if condition.role == "precondition":
+                self.preconditions.setdefault(condition.owner, []).append(condition)
+        self.preconditions_are_alternatives = not isinstance(logic.paradigm, flow.Flow)
+        self.read_tools = {n for n, tool in logic.manifest.tools.items() if tool.effect == "read"}
+        self.decisions = self._bind_decisions()
+        self.commands = _CommandTable()
+        elements = {name: self._bit("element", name) for name in logic.paradigm.elements}
+        self.stepper = Stepper(logic.paradigm, elements, cache_limit)
+        self.after_result = self._recheck(("results",), ("log",))
+        self.after_time = self._recheck((feel.NOW,))
+        self.after_change = {
+            name: self._recheck(tuple(name.split("."))) for name in logic.manifest.ledger
+        }
+        self.after_judgement = {
+            c.id: Command("recheck", stale=frozenset([c]))
+            for c in logic.conditions
+            if c.expression is None
+        }
+
+    @property
+    def declaration(self) -> dict[str, Any]:
+        """The detail of the `declaration` entry, which tells a later replay what existed now."""
+        return {"steps": sorted(self.steps | self.listeners), "rules": sorted(self.digests)}
+
+    @property
+    def listeners(self) -> frozenset[str]:
+        return frozenset(n for n, e in self.logic.paradigm.elements.items() if e.kind == "listener")
+
+    def _bit(self, *key: Hashable) -> int:
+        return self.bits.setdefault(key, 1 << len(self.bits))
+
+    def _guard(self, rule: Rule) -> Guard:
+        return Guard(rule, self._bit("rule", rule.key), self.steps | self.listeners)
+
+    def _bind_decisions(self) -> dict[str, feel.Evaluator]:
+        shifts: dict[int, int] = {}
+        for file, model in self.logic.models.items():
+            for decision in model.decisions.values():
+                for table in decision.tables:
+                    if id(table) not in shifts:
+                        shifts[id(table)] = len(self.bits)
+                        for row in table.rules:
+                            self._bit("row", file, table.name, row.number)
+
+        def on_hit(table: dmn.Table, rows: int) -> None:
+            self.rows_hit |= rows << shifts[id(table)]
+
+        return {n: d for model in self.logic.models.values() for n, d in model.bind(on_hit).items()}
+
+    def _recheck(self, *changed: feel.Path) -> Command | None:
+        stale = frozenset(
+            condition
+            for condition, rules in self.logic.conditions.items()
+            if condition.role != "precondition"
+            and any(
+                overlap(path, read) for path in changed for rule in rules for read in rule.reads
+            )
+        )
+        return Command("recheck", stale=stale) if stale else None
+
+
+def overlap(one: feel.Path, other: feel.Path) -> bool:
+    """Whether one path leads into the other."""
+    return one[: len(other)] == other[: len(one)]

@@ -1,0 +1,205 @@
+"""One task on the shared engine. The host and the workbench both drive this."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from lab.engine.compiled import Engine, Guard, Objection
+from lab.engine.guards import Judge, Trace
+from lab.engine.payloads import as_recorded
+from lab.engine.stepper import Branch
+from lab.engine.view import TaskView
+from lab.paradigm import Command, Refusal
+
+_BEGIN, _SUBMIT = Command("begin"), Command("submit")
+_NO_OBJECTION: tuple[Objection, ...] = ()
+
+
+class TaskRun(Judge):
+    """Takes a task's inputs in order, each payload as JSON text.
+
+    A step is `weigh`ed, then either `start`ed or `decline`d, and later `finish`ed. A live host
+    starts it only if there is no objection. Replay starts it if the recording did.
+    """
+
+    __slots__ = ("_proposed", "position")
+
+    def __init__(
+        self,
+        engine: Engine,
+        task_input: str | None,
+        *,
+        existed: Collection[str] | None = None,
+        trace: Trace | None = None,
+    ) -> None:
+        """`existed` are the steps there were when the task ran, unless a declaration will say."""
+        super().__init__(engine, TaskView(engine.decisions, task_input), existed, trace)
+        self.position = engine.stepper.initial
+        self._proposed: Branch | None = None
+
+    def begin(self) -> None:
+        """Starts the model, once the declaration and the opening ledger rows have been given."""
+        self.apply(_BEGIN)
+
+    def weigh(self, step: str, args: str | None) -> Sequence[Objection]:
+        """What the model has against this step now, the weightiest first."""
+        self.view.ask(args)
+        engine = self.engine
+        move = engine.stepper.move(self.position, engine.commands[step].request, self.holds)
+        if move.refusal is None:
+            self._proposed = move
+            return _NO_OBJECTION
+        self._proposed = None
+        return self._objections(move.refusal, step)
+
+    def conclude(self, step: str) -> Any:
+        """What the decision that performs the step being weighed concludes. Raises `Undecided`."""
+        return self._value(self.engine.conclusions[step])
+
+    def start(self, step: str) -> None:
+        if self._proposed is None:
+            self.apply(self.engine.commands[step].force)
+        else:
+            self._take(self._proposed)
+        self.view.settle_request(step)
+
+    def decline(self) -> None:
+        self.doubts.clear()
+        self.view.settle_request(None)
+
+    def finish(self, step: str, status: str, output: str | None) -> None:
+        engine = self.engine
+        if status == "uncertain":
+            # A write may have happened, so it counts as done. A read that gave nothing did not.
+            status, output = "failed" if step in engine.read_tools else "ok", None
+        if status == "failed":
+            self.apply(engine.commands[step].fail)
+            return
+        self.view.finish(step, output)
+        self._take(engine.stepper.move(self.position, engine.commands[step].succeed, self.holds))
+        if engine.after_result:
+            self.apply(engine.after_result)
+
+    def change(self, type: str, name: str, detail: str) -> None:
+        """A `ledger`, `write` or `drop` entry."""
+        self.view.change(type, name, detail)
+        recheck = self.engine.after_change.get(name)
+        if recheck and self.position is not self.engine.stepper.initial:
+            self.apply(recheck)
+
+    def event(self, listener: str, detail: str | None) -> None:
+        self.view.finish(listener, detail)
+        self.apply(Command("occur", listener))
+        if self.engine.after_result:
+            self.apply(self.engine.after_result)
+
+    def judge(self, name: str, status: str, detail: str) -> None:
+        """Takes a recorded judgement of an L3 or L4 criterion, or of a semantic condition."""
+        for condition_id in self.take_judgement(status == "holds", detail):
+            self.apply(self.engine.after_judgement[condition_id])
+
+    def command(self, verb: str, item: str) -> Sequence[Objection]:
+        """A lifecycle command, such as `disable`. It is carried out unless there is an objection."""
+        refusal = self.apply(Command(verb, item))
+        return self._objections(refusal, None) if refusal else _NO_OBJECTION
+
+    def at(self, time: datetime | None) -> None:
+        """Sets the time of the entry about to be given."""
+        self.view.set_time(time)
+        if self.engine.after_time and self.position is not self.engine.stepper.initial:
+            self.apply(self.engine.after_time)
+
+    def weigh_submission(self) -> Sequence[Objection]:
+        """What the model has against completing the task now, the weightiest first."""
+        refusal = self.engine.stepper.move(self.position, _SUBMIT, self.holds).refusal
+        objections = list(self._objections(refusal, None)) if refusal else []
+        for guard in self.engine.criteria.values():
+            if objection := self.against(guard):
+                objections.append(objection)
+        return _weightiest_first(objections) if objections else _NO_OBJECTION
+
+    def lights(self) -> dict[str, Objection | None]:
+        """Each criterion, with what is against it if it is not green."""
+        return {name: self.against(guard) for name, guard in self.engine.criteria.items()}
+
+    def chooses(self, port: str) -> bool:
+        """Whether the port's `when` holds. Raises `Undecided`."""
+        return self._value(self.engine.choices[port]) is True
+
+    def payload(self, port: str) -> Any:
+        """The port's `value`. Raises `Undecided`."""
+        return self._value(self.engine.payloads[port])
+
+    def verdict(self, status: str, redo_from: str = "") -> None:
+        if status == "released":
+            self.apply(Command("release"))
+        else:
+            # New work never borrows the judgements of the old.
+            self.judgements.clear()
+            self.apply(Command("rework", redo_from))
+
+    def control(self, status: str) -> None:
+        """`stop`, `pause`, `resume` or `terminate`."""
+        self.apply(Command("suspend" if status in ("stop", "pause") else status))
+
+    def apply(self, command: Command) -> Refusal | None:
+        move = self.engine.stepper.move(self.position, command, self.holds)
+        self._take(move)
+        return move.refusal
+
+    @property
+    def askable(self) -> Sequence[str]:
+        """The steps that may be asked for now, their preconditions permitting."""
+        return self.engine.logic.paradigm.askable(self.position.state)
+
+    @property
+    def states(self) -> Mapping[str, str]:
+        return self.engine.logic.paradigm.states(self.position.state)
+
+    def _take(self, move: Branch) -> None:
+        self.position = move.position
+        self.reached |= move.touched
+        if self.trace is not None:
+            self.trace.transitions += move.transitions
+
+    def _value(self, guard: Guard) -> Any:
+        value = self.evaluate(guard)
+        return value if value is None or type(value) in (bool, int) else as_recorded(value)
+
+    def _objections(self, refusal: Refusal, step: str | None) -> Sequence[Objection]:
+        # Every precondition is judged, so that one refusal never hides another.
+        preconditions = self.engine.preconditions.get(step or "", ())
+        unmet = [condition for condition in preconditions if not self.holds(condition)]
+        alternatives = self.engine.preconditions_are_alternatives
+        if alternatives and len(unmet) < len(preconditions):
+            unmet = []
+        if refusal.cause != "route":
+            unmet += [condition for condition in refusal.conditions if condition not in unmet]
+        reasons = [self.unmet[condition] for condition in unmet if condition in self.unmet]
+        if alternatives:
+            # One way in that history cannot judge might have been open.
+            reasons = [each for each in reasons if each[0].kind == "undecided"] or reasons
+        objections = [objection for each in reasons for objection in each]
+        if refusal.cause != "condition" or not objections:
+            objections += self._out_of_order(refusal)
+        return _weightiest_first(objections)
+
+    def _out_of_order(self, refusal: Refusal) -> list[Objection]:
+        if self.doubted:
+            return [Objection("undecided", f"{refusal.message}, after a condition was undecided")]
+        for name in sorted(refusal.awaited):
+            if not self.existed(name):
+                reason = f"it needs `{name}`, which did not exist when the task ran"
+                return [Objection("undecided", reason, about=name)]
+        if refusal.cause == "route":
+            return [Objection("diverged", refusal.message)]
+        return [
+            Objection("blocked", refusal.message, about=name)
+            for name in sorted(refusal.awaited) or [""]
+        ]
+
+
+def _weightiest_first(objections: list[Objection]) -> list[Objection]:
+    return sorted(objections, key=lambda objection: objection.kind)

@@ -1,0 +1,155 @@
+"""The task view: what a guard can see of a task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from lab import feel
+from lab.engine.ledger import Drafted
+from lab.engine.payloads import read_payload
+from lab.memory import Entry, jsontext
+
+
+class TaskView(dict[str, Any]):
+    """A FEEL scope over a task's inputs so far.
+
+    Inputs arrive as JSON text, live and in replay alike, and are decoded only when read. The dict
+    itself holds what has been read or concluded since the last change.
+    """
+
+    __slots__ = (
+        *("_args", "_decisions", "_domains", "_finished", "_input", "_log", "_logged"),
+        *("_objects", "_results", "_running", "_time", "_unread"),
+    )
+
+    def __init__(self, decisions: Mapping[str, feel.Evaluator], task_input: str | None) -> None:
+        self._decisions = decisions
+        # Each cell is [text] until it is read, and [text, value] from then on.
+        self._input: list[Any] = [task_input]
+        self._args: list[Any] | None = None
+        self._running: dict[str, list[Any] | None] = {}
+        self._finished: list[tuple[str, list[Any] | None, str | None]] = []
+        self._results: list[dict[str, Any]] = []
+        self._log: dict[str, Any] | None = None
+        self._logged = 0
+        self._unread: list[tuple[str, str, str]] = []
+        self._objects: dict[str, Drafted] = {}
+        self._domains: dict[str, dict[str, Any]] = {}
+        self._time: datetime | None = None
+
+    def ask(self, args: str | None) -> None:
+        """A step is being asked for. A payload of None is one that no rule reads."""
+        self._args = [args]
+        self.clear()
+
+    def settle_request(self, started: str | None) -> None:
+        """The request is over, and this step, if any, is running."""
+        if started is not None:
+            self._running[started] = self._args
+        self._args = None
+        self.clear()
+
+    def finish(self, step: str, output: str | None) -> None:
+        """A step succeeded. With no output, what it gave is unknown."""
+        self._finished.append((step, self._running.pop(step, None), output))
+        self.clear()
+
+    def change(self, type: str, name: str, detail: str) -> None:
+        """A `ledger`, `write` or `drop` entry about the object `name`."""
+        self._unread.append((type, name, detail))
+        self.clear()
+
+    def set_time(self, time: datetime | None) -> None:
+        self._time = time
+        self.clear()
+
+    def ledger(self) -> Mapping[str, Drafted]:
+        """Every ledger object so far, by `domain.object`."""
+        for type, name, text in self._unread:
+            if (drafted := self._objects.get(name)) is None:
+                drafted = self._objects[name] = Drafted()
+            detail = read_payload(text)
+            if type == "write":
+                drafted.write(detail["key"], detail["patch"])
+            elif type == "ledger":
+                drafted.see(detail)
+            else:
+                drafted.drop(detail["key"])
+            domain, _, short_name = name.partition(".")
+            if drafted.value is None:
+                self._domains.get(domain, {}).pop(short_name, None)
+            else:
+                self._domains.setdefault(domain, {})[short_name] = drafted.value
+        self._unread.clear()
+        return self._objects
+
+    def __missing__(self, name: str) -> Any:
+        if (decide := self._decisions.get(name)) is not None:
+            value = decide(self)
+        elif name == "args" and self._args is not None:
+            value = _read(self._args)
+        elif name == "input":
+            value = _read(self._input)
+        elif name == "results":
+            value = self._all_results()
+        elif name == "log":
+            value = self._latest_attributes()
+        elif name == feel.NOW and self._time is not None:
+            value = self._time
+        else:
+            if self._unread:
+                self.ledger()
+            value = self._domains[name]
+        self[name] = value
+        return value
+
+    def _all_results(self) -> list[dict[str, Any]]:
+        results = self._results
+        for step, args, output in self._finished[len(results) :]:
+            result: dict[str, Any] = {"step": step}
+            if args is not None and args[0] is not None:
+                result["input"] = _read(args)
+            if output is not None:
+                result["output"] = read_payload(output)
+            results.append(result)
+        return results
+
+    def _latest_attributes(self) -> dict[str, Any]:
+        if self._log is None:
+            data = (_read(self._input) or {}).get("data")
+            self._log = dict(data) if isinstance(data, dict) else {}
+        for _, args, _ in self._finished[self._logged :]:
+            if args is not None and isinstance(attributes := _read(args), dict):
+                self._log.update(attributes)
+        self._logged = len(self._finished)
+        return self._log
+
+
+def _read(cell: list[Any]) -> Any:
+    if len(cell) == 1:
+        cell.append(None if cell[0] is None else read_payload(cell[0]))
+    return cell[1]
+
+
+def final_view(entries: Iterable[Entry]) -> TaskView:
+    """The view after one task's entries, under no model."""
+    view = TaskView({}, None)
+    for entry in entries:
+        view = observe(view, entry.type, entry.name, entry.status, jsontext.encode(entry.detail))
+    return view
+
+
+def observe(view: TaskView, type: str, name: str, status: str, detail: str) -> TaskView:
+    """The view after one more entry, under no model. A `start` gives a new view."""
+    if type == "start":
+        return TaskView({}, detail)
+    if type in ("request", "call") and status == "allowed":
+        view.ask(detail)
+        view.settle_request(name)
+    elif type in ("result", "answer", "event") and status != "failed":
+        view.finish(name, None if status == "uncertain" else detail)
+    elif type in ("ledger", "write", "drop"):
+        view.change(type, name, detail)
+    return view
