@@ -9,6 +9,7 @@ from lab.activity.logic import Logic
 _OPEN = "<!-- model: written by the lab, and rewritten by each increment -->"
 _CLOSE = "<!-- /model -->"
 _BLOCK = re.compile(r"<!-- model\b.*?-->.*?<!-- /model -->", re.DOTALL)
+_OWN_LINE = re.compile(r"|<!--.*-->|Model version: .*|## (Preconditions|Criteria)|- `.*`.*: .*")
 
 
 def model_block(logic: Logic) -> str:
@@ -31,10 +32,11 @@ def model_block(logic: Logic) -> str:
 
 
 def split(manual: bytes) -> tuple[str, str]:
-    """The prose, and the model's block."""
+    """The prose, with any that strayed into the model's block, and that block."""
     text = manual.decode("utf-8-sig", errors="backslashreplace").replace("\r\n", "\n")
-    block = _BLOCK.search(text)
-    return _BLOCK.sub("", text, count=1).strip(), block[0] if block else ""
+    block = found[0] if (found := _BLOCK.search(text)) else ""
+    strays = [line for line in block.split("\n") if not _OWN_LINE.fullmatch(line)]
+    return "\n".join([_BLOCK.sub("", text, count=1).strip(), *strays]), block
 
 
 def updated(manual: bytes, logic: Logic) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Self
 
-from lab.activity import folder
+from lab.activity import folder, manual
 from lab.activity.logic import read_logic
 from lab.activity.manifest import Manifest
 from lab.errors import Place, UsageError
@@ -59,6 +59,12 @@ class Package:
     @property
     def name(self) -> str:
         return self.manifest.name
+
+    @cached_property
+    def manual(self) -> str:
+        """The manual as an agent reads it: the block always follows the model, whatever is stored."""
+        prose, _ = manual.split(self.files.get(folder.MANUAL, b""))
+        return f"{prose}\n\n{manual.model_block(self.logic)}".strip()
 
     @cached_property
     def hash(self) -> str:

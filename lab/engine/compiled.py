@@ -59,9 +59,10 @@ class Engine:
     def __init__(self, logic: Logic, *, cache_limit: int = CACHE_LIMIT) -> None:
         self.logic = logic
         self.bits: dict[Hashable, int] = {}
-        """The coverage bit of each ("rule", key), ("element", name) and ("row", table, number)."""
+        """The coverage bit of each ("rule", key), ("element", name), ("decision", name) and
+        ("row", id of the table, number). Row 0 stands for no row matching."""
         self.rows_hit = 0
-        """The bits of the table rows hit since this was last reset."""
+        """The bits of the decisions evaluated and the rows hit since this was last reset."""
         self.steps = frozenset(logic.steps)
         self.digests = frozenset(rule.digest for rule in logic.rules)
         self.conditions = {
@@ -95,7 +96,11 @@ class Engine:
     @property
     def declaration(self) -> dict[str, Any]:
         """The detail of the `declaration` entry, which tells a later replay what existed now."""
-        return {"steps": sorted(self.steps | self.listeners), "rules": sorted(self.digests)}
+        return {
+            "steps": sorted(self.steps | self.listeners),
+            "rules": sorted(self.digests),
+            "write_tools": sorted(self.logic.manifest.tools.keys() - self.read_tools),
+        }
 
     @property
     def listeners(self) -> frozenset[str]:
@@ -109,18 +114,28 @@ class Engine:
 
     def _bind_decisions(self) -> dict[str, feel.Evaluator]:
         shifts: dict[int, int] = {}
-        for file, model in self.logic.models.items():
-            for decision in model.decisions.values():
-                for table in decision.tables:
-                    if id(table) not in shifts:
-                        shifts[id(table)] = len(self.bits)
-                        for row in table.rules:
-                            self._bit("row", file, table.name, row.number)
+        for decision in self.logic.decisions.values():
+            for table in decision.tables:
+                shifts.setdefault(id(table), len(self.bits))
+                for number in range(len(table.rules) + 1):
+                    self._bit("row", id(table), number)
 
         def on_hit(table: dmn.Table, rows: int) -> None:
-            self.rows_hit |= rows << shifts[id(table)]
+            self.rows_hit |= (rows << 1 or 1) << shifts[id(table)]
 
-        return {n: d for model in self.logic.models.values() for n, d in model.bind(on_hit).items()}
+        def counted(decide: feel.Evaluator, bit: int) -> feel.Evaluator:
+            def evaluate(scope: feel.Scope) -> feel.Value:
+                value = decide(scope)
+                self.rows_hit |= bit
+                return value
+
+            return evaluate
+
+        return {
+            name: counted(decide, self._bit("decision", name))
+            for model in self.logic.models.values()
+            for name, decide in model.bind(on_hit).items()
+        }
 
     def _recheck(self, *changed: feel.Path) -> Command | None:
         stale = frozenset(

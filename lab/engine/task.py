@@ -40,7 +40,7 @@ class TaskRun(Judge):
         self._proposed: Branch | None = None
 
     def begin(self) -> None:
-        """Starts the model, once the declaration and the opening ledger rows have been given."""
+        """Starts the model. A memory opens with `start`, the `ledger` rows, then `declaration`."""
         self.apply(_BEGIN)
 
     def weigh(self, step: str, args: str | None) -> Sequence[Objection]:
