@@ -32,6 +32,9 @@ class LedgerObject(_Part):
     label: str = ""
     keys: tuple[str, ...] = ()
     """The fields that identify a row. With none, the object is a single record."""
+    scope: tuple[str, ...] = ()
+    """The fields of the task's `data` that pick which record or rows it sees. With none, all tasks
+    see the same."""
     fields: dict[str, FieldType] = {}
     writable: bool = False
 
