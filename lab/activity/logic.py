@@ -46,6 +46,13 @@ class Logic:
             yield from table.values()
 
     @property
+    def tables(self) -> list[dmn.Table]:
+        """Each table once, though several decisions may share it through a knowledge model."""
+        return list(
+            dict.fromkeys(t for decision in self.decisions.values() for t in decision.tables)
+        )
+
+    @property
     def steps(self) -> list[str]:
         return [name for name, element in self.paradigm.elements.items() if element.is_step]
 

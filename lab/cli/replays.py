@@ -1,3 +1,86 @@
+"""`lab replay`, `lab explain`, `lab diff` and `lab demo`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-commands = typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
+
+_SORTS = {
+    "guard": "Replay judges these, if a win reaches them",
+    "decision": "Replay judges these, if an attempt hits them",
+    "unjudged": "Replay cannot judge these",
+    "cosmetic": "These change nothing by themselves",
+}
+
+
+@commands.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="Where the demo writes.")] = Path("runs/demo"),
+) -> None:
+    """Replay synthetic quotation tasks against a good and a bad candidate."""
+    from lab.api.demo import demo
+
+    for passage in demo(out):
+        print(passage, end="\n\n")
+
+
+@commands.command()
+def replay(
+    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    baseline: Annotated[Path, typer.Option(help="The activity in use today.")],
+    candidate: Annotated[Path, typer.Option(help="The activity that would replace it.")],
+    out: Annotated[Path, typer.Option(help="Where verdict.json and attempts.parquet go.")],
+    gate: Annotated[
+        Path | None, typer.Option(help="A TOML file of thresholds and acceptances.")
+    ] = None,
+) -> None:
+    """Replay tasks against a candidate. Exits 0 (pass), 1 (fail) or 3 (inconclusive)."""
+    from lab.api.replays import replay
+    from lab.workbench.results_folder import retract
+
+    retract(out)
+    result = replay(dataset, baseline, candidate, gate=gate)
+    result.save(out)
+    print(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
+    raise typer.Exit(result.exit_code)
+
+
+@commands.command()
+def explain(
+    results: Annotated[Path, typer.Argument(help="The --out folder of a replay.")],
+    task: Annotated[str, typer.Argument(help="A task's id, or the start of it.")],
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Also list each evaluation and transition.")
+    ] = False,
+) -> None:
+    """Tell where each model parts from one task, and the values that it read."""
+    from lab.api.replays import explain
+
+    explanation = explain(results, task)
+    print(explanation)
+    if trace:
+        print(f"\nUnder the candidate:\n{explanation.timeline()}")
+
+
+@commands.command()
+def diff(
+    old: Annotated[Path, typer.Argument(help="An activity.")],
+    new: Annotated[Path, typer.Argument(help="Another version of it.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Say in plain words what differs between two activities."""
+    from lab.api.replays import diff
+
+    differences = diff(old, new)
+    if as_json:
+        rows = [{"id": d.id, "sort": d.sort, "text": d.text} for d in differences]
+        print(json.dumps(rows, indent=2, ensure_ascii=False))
+        return
+    if not differences:
+        print("The two activities are the same.")
+    for sort, heading in _SORTS.items():
+        if lines := [f"  {d.id}  {d.text}" for d in differences if d.sort == sort]:
+            print(f"{heading}:", *lines, sep="\n")

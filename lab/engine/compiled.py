@@ -60,7 +60,7 @@ class Engine:
         self.logic = logic
         self.bits: dict[Hashable, int] = {}
         """The coverage bit of each ("rule", key), ("element", name), ("decision", name) and
-        ("row", id of the table, number). Row 0 stands for no row matching."""
+        ("row", table, number). Row 0 stands for no row matching."""
         self.rows_hit = 0
         """The bits of the decisions evaluated and the rows hit since this was last reset."""
         self.steps = frozenset(logic.steps)
@@ -78,6 +78,7 @@ class Engine:
                 self.preconditions.setdefault(condition.owner, []).append(condition)
         self.preconditions_are_alternatives = not isinstance(logic.paradigm, flow.Flow)
         self.read_tools = {n for n, tool in logic.manifest.tools.items() if tool.effect == "read"}
+        self._shifts: dict[dmn.Table, int] = {}
         self.decisions = self._bind_decisions()
         self.commands = _CommandTable()
         elements = {name: self._bit("element", name) for name in logic.paradigm.elements}
@@ -106,6 +107,14 @@ class Engine:
     def listeners(self) -> frozenset[str]:
         return frozenset(n for n, e in self.logic.paradigm.elements.items() if e.kind == "listener")
 
+    def rows_of(self, bits: int) -> tuple[tuple[dmn.Table, dmn.Rule], ...]:
+        """The table rows among these coverage bits."""
+        return tuple(
+            (table, row)
+            for table in (self.logic.tables if bits else ())
+            for row in table.rules_in((bits >> (self._shifts[table] + 1)) % (1 << len(table.rules)))
+        )
+
     def _bit(self, *key: Hashable) -> int:
         return self.bits.setdefault(key, 1 << len(self.bits))
 
@@ -113,15 +122,14 @@ class Engine:
         return Guard(rule, self._bit("rule", rule.key), self.steps | self.listeners)
 
     def _bind_decisions(self) -> dict[str, feel.Evaluator]:
-        shifts: dict[int, int] = {}
-        for decision in self.logic.decisions.values():
-            for table in decision.tables:
-                shifts.setdefault(id(table), len(self.bits))
-                for number in range(len(table.rules) + 1):
-                    self._bit("row", id(table), number)
+        shifts = self._shifts
+        for table in self.logic.tables:
+            shifts[table] = len(self.bits)
+            for number in range(len(table.rules) + 1):
+                self._bit("row", table, number)
 
         def on_hit(table: dmn.Table, rows: int) -> None:
-            self.rows_hit |= (rows << 1 or 1) << shifts[id(table)]
+            self.rows_hit |= (rows << 1 or 1) << shifts[table]
 
         def counted(decide: feel.Evaluator, bit: int) -> feel.Evaluator:
             def evaluate(scope: feel.Scope) -> feel.Value:

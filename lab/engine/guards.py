@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from lab import feel
+from lab import dmn, feel
 from lab.activity import Rule
 from lab.engine.compiled import Engine, Guard, Objection
 from lab.engine.view import TaskView
@@ -19,8 +19,8 @@ class Evaluation(NamedTuple):
     value: Any
     undecided: str | None
     """Why there is no value, if there is none."""
-    rows: int
-    """The coverage bits of the table rows that it hit."""
+    rows: tuple[tuple[dmn.Table, dmn.Rule], ...]
+    """The table rows that it hit."""
     seen: Any
     """What the trace's `look` made of the view at that moment."""
 
@@ -148,7 +148,7 @@ class Judge:
             rows = engine.rows_hit
             if trace is not None:
                 seen = trace.look(rule, self.view) if trace.look else None
-                trace.evaluations[rule] = Evaluation(value, reason, rows, seen)
+                trace.evaluations[rule] = Evaluation(value, reason, engine.rows_of(rows), seen)
             engine.rows_hit = rows | earlier_rows
         return value
 

@@ -34,14 +34,16 @@ def in_task_order(entries: pl.DataFrame) -> pl.DataFrame:
 def attempts(entries: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
     """One row an attempt: task, attempt (from 1), group, label, and what recorded it."""
     ordered = in_task_order(entries.lazy().select(ATTEMPT_COLUMNS).collect())
-    return attempts_of_ordered(ordered).drop("number", "first", "label_entry", "corrections")
+    return attempts_of_ordered(ordered).select(
+        "task", "attempt", "group", "label", "version", "llm", "source", "time"
+    )
 
 
 def attempts_of_ordered(entries: pl.DataFrame) -> pl.DataFrame:
     """`attempts` for the result of `in_task_order`, with what replay needs besides.
 
     `first` is the seq at which the attempt begins, `label_entry` the seq that its label comes from,
-    and `corrections` the details of the verdict and the signal that may hold a person's corrections.
+    and `verdict_detail` and `signal_detail` may hold a person's corrections.
     """
     marks = entries.filter(_type.is_in(["start", "verdict", "control", "end", "signal"]))
     spans = _spans(entries, marks)
@@ -74,7 +76,7 @@ def attempts_of_ordered(entries: pl.DataFrame) -> pl.DataFrame:
             pl.coalesce("late_group", "group", "task").alias("group"),
             label.alias("label"),
             *("version", "llm", "source", "time", "number", "first", "label_entry"),
-            corrections=pl.struct("verdict_detail", "signal_detail"),
+            *("verdict_detail", "signal_detail"),
         )
         .collect()
     )

@@ -1,0 +1,28 @@
+"""Every difference between two activities, in plain words, sorted by whether replay can judge it."""
+
+from __future__ import annotations
+
+from lab.activity.diff.contract import contract_differences, file_differences
+from lab.activity.diff.difference import Difference
+from lab.activity.diff.model import (
+    decision_differences,
+    edited_rules,
+    element_differences,
+    rule_differences,
+)
+from lab.activity.package import Package
+
+__all__ = ["Difference", "diff", "edited_rules"]
+
+
+def diff(old: Package, new: Package) -> list[Difference]:
+    if old.hash == new.hash:
+        return []
+    differences = [
+        *rule_differences(old.logic, new.logic),
+        *decision_differences(old.logic, new.logic),
+        *element_differences(old.logic, new.logic),
+        *contract_differences(old.logic, new.logic),
+        *file_differences(old, new),
+    ]
+    return differences or [Difference("cosmetic", "only layout, ids or comments differ")]

@@ -1,0 +1,192 @@
+"""Differences in rules, decisions and the order of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lab import dmn
+from lab.activity.diff.difference import Difference
+from lab.activity.logic import Logic
+from lab.activity.rules import Rule, decisions_behind, digest_of
+from lab.paradigm import ModelElement
+
+_COMPUTED_VALUES = ("conclusion", "choice", "payload")
+
+
+def edited_rules(old: Logic, new: Logic) -> dict[str, str]:
+    """The old key of each new rule that took the place of one with the same owner and subject."""
+    old_rules, new_rules = _by_key(old), _by_key(new)
+    gone = [rule for key, rule in old_rules.items() if key not in new_rules]
+    edited = {}
+    for key, rule in new_rules.items():
+        if key in old_rules:
+            continue
+        if match := next((other for other in gone if _subject(other) == _subject(rule)), None):
+            gone.remove(match)
+            edited[key] = match.key
+    return edited
+
+
+def rule_differences(old: Logic, new: Logic) -> Iterator[Difference]:
+    old_rules, new_rules, edited = _by_key(old), _by_key(new), edited_rules(old, new)
+    for key, rule in new_rules.items():
+        before = old_rules.get(edited.get(key, key))
+        if before is None:
+            text = (
+                f"{rule.title} gains: {rule.text}"
+                if rule.role != "criterion"
+                else f"{rule.title} is new: {rule.text}"
+            )
+        elif before.key != key:
+            text = f"{rule.title} changes from: {before.text}; to: {rule.text}"
+        elif before.digest != rule.digest:
+            text = f"{rule.title} reads a decision that changed: {rule.text}"
+        else:
+            continue
+        if before is not None and (before.expression is None) != (rule.expression is None):
+            yield Difference("unjudged", f"{text} (one is computed, the other judged)", rule.digest)
+        else:
+            yield Difference("guard", text, (before and before.digest, rule.digest), ("rule", key))
+    replaced = set(edited.values())
+    for key, rule in old_rules.items():
+        if key in new_rules or key in replaced:
+            continue
+        text = (
+            f"{rule.title} loses: {rule.text}"
+            if rule.role != "criterion"
+            else f"{rule.title} is removed: {rule.text}"
+        )
+        if rule.expression is None or rule.role in _COMPUTED_VALUES:
+            # What a reviewer or an agent would do in its place is nowhere on record.
+            yield Difference("unjudged", text, rule.digest)
+        else:
+            yield Difference("guard", text, rule.digest, ("rule", key), in_old=True)
+
+
+def decision_differences(old: Logic, new: Logic) -> Iterator[Difference]:
+    read_by_rules = {d.name for logic in (old, new) for rule in logic.rules for d in rule.decisions}
+    read_live = {
+        d.name for logic in (old, new) for d in decisions_behind(logic.live_reads, logic.decisions)
+    }
+    for name in {**old.decisions, **new.decisions}:
+        before, after = old.decisions.get(name), new.decisions.get(name)
+        content = (before and before.fingerprint, after and after.fingerprint)
+        if content[0] == content[1]:
+            continue
+        text = f"the decision `{name}` " + (
+            "is new" if not before else "changes" if after else "is removed"
+        )
+        if name in read_live:
+            yield Difference(
+                "unjudged", f"{text}, and a mapping or an L3 criterion reads it", content
+            )
+        elif name not in read_by_rules:
+            yield Difference("unjudged", f"{text}, and no rule reads it", content)
+        elif not before or not after:
+            # The rules that read it carry the difference.
+            yield Difference("cosmetic", text, content)
+        else:
+            yield Difference("decision", text, content, ("decision", name))
+        if before and after:
+            yield from _table_differences(before, after)
+
+
+def _table_differences(old: dmn.Decision, new: dmn.Decision) -> Iterator[Difference]:
+    old_tables = {table.name: table for table in old.tables}
+    for table in new.tables:
+        if (before := old_tables.get(table.name)) is None:
+            continue
+        for change in dmn.diff_tables(before, table):
+            text = f"in the table `{table.name}`, {change.text}"
+            if change.new is not None:
+                yield Difference("decision", text, new.fingerprint, ("row", table, change.new))
+            elif change.old is not None:
+                yield Difference(
+                    "decision", text, new.fingerprint, ("row", before, change.old), in_old=True
+                )
+            elif change.kind == "default":
+                yield Difference("decision", text, new.fingerprint, ("row", table, 0))
+            else:
+                yield Difference("decision", text, new.fingerprint, ("decision", new.name))
+
+
+def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
+    if type(old.paradigm) is not type(new.paradigm):
+        yield Difference("unjudged", "one is a case and the other a flow", _shape(new))
+        return
+    old_elements, new_elements = _by_name(old), _by_name(new)
+    old_groups, new_groups = _groupings(old), _groupings(new)
+    edited = edited_rules(old, new)
+    for key, after in new_elements.items():
+        title, probe = _title(after), ("element", after.name)
+        if (before := old_elements.get(key)) is None:
+            yield Difference("guard", f"{title} is new", _content(after), probe)
+            continue
+        regrouped = _regrouped(
+            old_groups.get(before.name, []), new_groups.get(after.name, []), edited
+        )
+        if before.structure != after.structure or regrouped:
+            yield Difference("guard", f"when {title} runs is changed", _content(after), probe)
+        if before.kind != after.kind and after.kind != "decision":
+            yield Difference(
+                "unjudged", f"`{after.name}` was a {before.kind} and is a {after.kind}"
+            )
+        elif before.kind == after.kind and before.settings != after.settings:
+            what = "its mappings, prompt, documentation, performer, timer or retries"
+            yield Difference("unjudged", f"{title} changes in {what}", _content(after))
+    for key, before in old_elements.items():
+        if key not in new_elements:
+            yield Difference(
+                "guard", f"{_title(before)} is removed", None, ("element", before.name), in_old=True
+            )
+
+
+def _by_key(logic: Logic) -> dict[str, Rule]:
+    return {rule.key: rule for rule in logic.rules}
+
+
+def _subject(rule: Rule) -> object:
+    is_sole = rule.role in ("criterion", *_COMPUTED_VALUES)
+    return rule.role, rule.owner, None if is_sole or not rule.expression else rule.expression.reads
+
+
+def _by_name(logic: Logic) -> dict[str | None, ModelElement]:
+    return {None if e.kind == "root" else name: e for name, e in logic.paradigm.elements.items()}
+
+
+def _title(element: ModelElement) -> str:
+    if element.kind == "root":
+        return "the task as a whole"
+    return f"the {'step' if element.is_step else element.kind} `{element.name}`"
+
+
+def _groupings(logic: Logic) -> dict[str, list[set[str]]]:
+    groups: dict[str, list[set[str]]] = {}
+    for condition, rules in logic.conditions.items():
+        groups.setdefault(condition.owner, []).append({rule.key for rule in rules})
+    return groups
+
+
+def _regrouped(old: list[set[str]], new: list[set[str]], edited: dict[str, str]) -> bool:
+    """Whether rules that both versions have are spread differently over an element's conditions."""
+    new = [{edited.get(key, key) for key in group} for group in new]
+    shared = set().union(*old) & set().union(*new)
+    before, after = (
+        [sorted(group & shared) for group in groups if group & shared] for groups in (old, new)
+    )
+    return before != after
+
+
+def _content(element: ModelElement) -> str:
+    return digest_of(element.kind, _ordered(element.structure), _ordered(element.settings))
+
+
+def _shape(logic: Logic) -> list[str]:
+    return [_content(element) for element in logic.paradigm.elements.values()]
+
+
+def _ordered(value: object) -> object:
+    """A set prints in another order in each process, and an id must not."""
+    if isinstance(value, frozenset):
+        return sorted(repr(_ordered(item)) for item in value)
+    return [_ordered(item) for item in value] if isinstance(value, tuple) else value

@@ -1,0 +1,34 @@
+"""A finding: a place where a model parts from the recording."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from lab.activity import Rule
+
+FindingKind: TypeAlias = Literal["blocked", "diverged", "loosened", "undecided"]
+
+SUBMISSION = "(submission)"
+"""Stands for the step in a finding about a submission."""
+
+
+class Finding(NamedTuple):
+    at: int
+    """The entry's place among those fed; once placed in its task, its seq."""
+    kind: FindingKind
+    step: str
+    reason: str
+    rule: Rule | None = None
+    about: str = ""
+    """Tells apart findings that the rule does not: what is awaited, or what is concluded."""
+    value: Any = None
+    """What a diverging model concludes."""
+
+    @property
+    def lingers(self) -> bool:
+        """The model's state is a guess from here on, whichever step came next."""
+        return (
+            self.rule is not None
+            and self.rule.role in ("entry", "exit", "rule", "route", "completion")
+            and self.kind == "undecided"
+        )

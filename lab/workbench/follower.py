@@ -1,0 +1,240 @@
+"""Feeds one task's recorded inputs to the engine, and notes where the model parts from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from lab import feel
+from lab.activity import Rule
+from lab.engine import Engine, Objection, TaskRun, Trace
+from lab.engine.payloads import read_payload
+from lab.workbench.findings import SUBMISSION, Finding
+from lab.workbench.tape import Symbol
+
+Found: TypeAlias = Sequence[Finding] | None
+Feed: TypeAlias = tuple[Callable[[Any, str, str, Any], Found], str, str]
+
+
+class Tally(NamedTuple):
+    """What one attempt showed of a model, besides its findings."""
+
+    reached: int
+    rows_hit: int
+    saved: int
+    prevented: int
+
+
+def feed_for(symbol: Symbol) -> Feed:
+    """The method that takes such an entry, and its first two arguments. The payload is the third."""
+    type, name, status = symbol
+    if type in ("ledger", "write", "drop"):
+        return Follower.change, type, name
+    if type in ("request", "call") and status in ("refused", "failed"):
+        return (Follower.on_refused if status == "refused" else Follower.on_failed), name, status
+    return _METHODS[type], name, status
+
+
+class Follower(TaskRun):
+    """Goes on as the recording did, whatever the model says."""
+
+    __slots__ = ("_concluded", "_passed_over", "_prevented", "_saved", "tallies")
+
+    def __init__(
+        self, engine: Engine, task_input: str | None, existed: Collection[str], trace: Trace | None
+    ) -> None:
+        super().__init__(engine, task_input, existed=existed, trace=trace)
+        self.tallies: list[Tally] = []
+        self._concluded: dict[str, Any] = {}
+        self._passed_over: set[str] = set()
+        self._saved = self._prevented = engine.rows_hit = 0
+
+    def close_attempt(self) -> None:
+        self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
+        self._saved = self._prevented = self.reached = self.engine.rows_hit = 0
+
+    def on_start(self, name: str, status: str, detail: str | None) -> Found:
+        if status != "declared":
+            self.begin()
+        return None
+
+    def on_label(self, name: str, status: str, detail: str | None) -> Found:
+        """How the task went is for scoring. A model never sees it."""
+        return None
+
+    def on_declaration(self, name: str, status: str, detail: str) -> Found:
+        self.declare(detail)
+        if self.position is self.engine.stepper.initial:
+            self.begin()
+        return None
+
+    def on_request(self, step: str, status: str, args: str | None) -> Found:
+        objections = self.weigh(step, args)
+        found = _findings(step, objections) if objections else []
+        if step in self.engine.conclusions:
+            try:
+                self._concluded[step] = self.conclude(step)
+            except feel.Undecided as undecided:
+                found += self._undecided(step, self.engine.conclusions[step].rule, undecided)
+        self.start(step)
+        if status == "unanswered":
+            self.finish(step, "uncertain", None)
+        return found
+
+    def on_refused(self, step: str, status: str, args: str | None) -> Found:
+        reached = self.reached
+        objections = self.weigh(step, args)
+        self.decline()
+        # Only a step that was carried out shows that a rule lets good work through.
+        self.reached = reached
+        return self._after_refusal(step, objections)
+
+    def on_failed(self, step: str, status: str, args: str | None) -> Found:
+        reached = self.reached
+        if objections := self.weigh(step, args):
+            self._prevented += objections[0].kind == "blocked"
+            self._passed_over.add(step)
+            self.decline()
+        else:
+            self.start(step)
+        self.reached = reached
+        return None
+
+    def on_result(
+        self, step: str, status: str, output: str | None, by_person: bool = False
+    ) -> Found:
+        if status == "failed" and step in self._passed_over:
+            self._passed_over.remove(step)
+            return None
+        self.finish(step, status, output)
+        if step not in self._concluded:
+            return None
+        concluded = self._concluded.pop(step)
+        rule = self.engine.conclusions[step].rule
+        if concluded is None and self.engine.logic.paradigm.elements[step].kind == "human":
+            if by_person:
+                return None
+            return [
+                Finding(
+                    0,
+                    "undecided",
+                    step,
+                    f"it would ask a person for `{step}`, and none was asked",
+                    rule,
+                )
+            ]
+        if status != "ok" or output is None:
+            return None
+        if found := _compared(step, rule, concluded, read_payload(output)):
+            return found
+        self._saved += by_person
+        return None
+
+    def on_answer(self, step: str, status: str, output: str | None) -> Found:
+        return self.on_result(step, status, output, by_person=True)
+
+    def on_event(self, listener: str, status: str, detail: str | None) -> Found:
+        self.event(listener, detail)
+        return None
+
+    def on_command(self, item: str, verb: str, detail: str | None) -> Found:
+        return _findings(item, self.command(verb, item))
+
+    def on_submit(self, name: str, status: str, detail: str | None) -> Found:
+        reached = self.reached
+        objections = self.weigh_submission()
+        if status == "refused":
+            self.reached = reached
+            return self._after_refusal(SUBMISSION, objections)
+        found = _findings(SUBMISSION, objections) if objections else []
+        if self.engine.choices or self.engine.payloads:
+            found += self._compare_ports((read_payload(detail or "null") or {}).get("ports"))
+        return found
+
+    def on_verdict(self, redo_from: str, status: str, detail: str | None) -> Found:
+        if status == "rejected":
+            self.close_attempt()
+        self.verdict(status, redo_from)
+        return None
+
+    def on_control(self, name: str, status: str, detail: str | None) -> Found:
+        if status == "stop":
+            self.close_attempt()
+        self.control(status)
+        return None
+
+    def _after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
+        if not objections:
+            what = "the submission" if step == SUBMISSION else f"`{step}`"
+            return [
+                Finding(
+                    0, "loosened", step, f"it allows {what}, which was refused when the task ran"
+                )
+            ]
+        if any(o.kind != "undecided" or self.was_recorded_under(o.rule) for o in objections):
+            return None
+        return _findings(step, objections)
+
+    def _compare_ports(self, recorded: dict[str, Any] | None) -> list[Finding]:
+        found: list[Finding] = []
+        for port, guard in (*self.engine.choices.items(), *self.engine.payloads.items()):
+            try:
+                if recorded is None:
+                    raise feel.Unknown("what was emitted was never recorded")
+                if guard.rule.role == "choice":
+                    found += _compared(SUBMISSION, guard.rule, self.chooses(port), port in recorded)
+                elif port in recorded:
+                    found += _compared(SUBMISSION, guard.rule, self.payload(port), recorded[port])
+            except feel.Undecided as undecided:
+                found += self._undecided(SUBMISSION, guard.rule, undecided)
+        return found
+
+    def _undecided(self, step: str, rule: Rule, undecided: feel.Undecided) -> list[Finding]:
+        if self.was_recorded_under(rule):
+            return []
+        return [
+            Finding(
+                0, "undecided", step, f"{rule.title} cannot be decided: {undecided.reason}", rule
+            )
+        ]
+
+
+_METHODS: dict[str, Callable[[Any, str, str, Any], Found]] = {
+    "start": Follower.on_start,
+    "declaration": Follower.on_declaration,
+    "request": Follower.on_request,
+    "call": Follower.on_request,
+    "result": Follower.on_result,
+    "answer": Follower.on_answer,
+    "event": Follower.on_event,
+    "command": Follower.on_command,
+    "judgement": Follower.judge,
+    "submit": Follower.on_submit,
+    "verdict": Follower.on_verdict,
+    "control": Follower.on_control,
+    "end": Follower.on_label,
+    "signal": Follower.on_label,
+}
+
+
+def _findings(step: str, objections: Sequence[Objection]) -> list[Finding]:
+    return [Finding(0, o.kind, step, o.reason, o.rule, o.about) for o in objections]
+
+
+def _compared(step: str, rule: Rule, concluded: Any, recorded: Any) -> list[Finding]:
+    if same_conclusion(concluded, recorded):
+        return []
+    shown = feel.show(concluded)
+    reason = f"{rule.title} is {shown[:200]}, where {feel.show(recorded)[:200]} was recorded"
+    return [Finding(0, "diverged", step, reason, rule, shown, concluded)]
+
+
+def same_conclusion(one: Any, other: Any) -> bool:
+    """A recording spells out each declared field that was empty, and a decision need not."""
+    return feel.equal(one, other) or feel.equal(_without_nulls(one), _without_nulls(other))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

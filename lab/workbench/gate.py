@@ -1,0 +1,167 @@
+"""The gate: passes only what history shows to be safe, and says what history cannot show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from lab.activity.review import Problem
+from lab.workbench.policy import GatePolicy
+
+Gate: TypeAlias = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES: dict[Gate, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+_ACCEPT = "accept each by its id in the gate file"
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """Why the gate does not pass."""
+
+    gate: Literal["fail", "inconclusive"]
+    code: str
+    text: str
+    remedy: str
+    """What would settle it."""
+
+    def __str__(self) -> str:
+        return f"{self.text}. To settle it: {self.remedy}."
+
+
+@dataclass(frozen=True, slots=True)
+class SortedDifference:
+    """A difference between the two activities, and what this replay showed of it."""
+
+    id: str
+    text: str
+    status: Literal["exercised", "unreached", "unhit", "unjudged", "cosmetic"]
+    count: int | None
+    """How many wins reached it, or attempts hit it."""
+    accepted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    attempts: pl.DataFrame
+    concerns: pl.DataFrame
+    differences: Sequence[SortedDifference]
+    problems: Sequence[Problem]
+    baseline_hash: str
+
+
+def reasons_against(evidence: Evidence, policy: GatePolicy) -> tuple[Reason, ...]:
+    return (
+        *_review(evidence.problems),
+        *_catches(evidence.attempts, policy),
+        *_concerns(evidence.concerns, policy),
+        *_history(evidence, policy),
+        *_differences(evidence.differences),
+    )
+
+
+def decide(reasons: Sequence[Reason]) -> Gate:
+    if any(reason.gate == "fail" for reason in reasons):
+        return "fail"
+    return "inconclusive" if reasons else "pass"
+
+
+def _review(problems: Sequence[Problem]) -> Iterator[Reason]:
+    for problem in problems:
+        if problem.severity == "error":
+            text = f"The candidate fails `lab check`: {problem.code} {problem.message} ({problem.place})"
+            yield Reason("fail", "check", text, problem.help or "mend the candidate")
+
+
+def _catches(attempts: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
+    failures = attempts.filter(label="failure")
+    if (caught := failures.filter(change="caught").height) < policy.min_caught:
+        text = f"It catches {counted(caught, 'failure')}, and the gate asks for {policy.min_caught}"
+        yield Reason("fail", "min_caught", text, "tighten the candidate, or lower `min_caught`")
+    named = failures.filter(pl.col("task").is_in(list(policy.must_catch)))
+    if missed := named.filter(~pl.col("blocks"))["task"].unique(maintain_order=True).to_list():
+        text = f"It does not catch what `must_catch` names: {_some(missed)}"
+        yield Reason("fail", "must_catch", text, "add a rule that blocks each")
+    if absent := sorted(set(policy.must_catch) - set(named["task"])):
+        text = f"`must_catch` names what is no failure in this dataset: {_some(absent)}"
+        yield Reason(
+            "fail", "must_catch", text, "correct the ids, or replay the dataset that has them"
+        )
+
+
+def _concerns(concerns: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
+    standing = concerns.filter(~pl.col("accepted"))
+    # An attempt's earliest concern decides, but a loosening is never hidden behind another.
+    first = standing.filter(pl.struct("task", "attempt").is_first_distinct())
+    lost = first.filter(kind="lost")
+    if lost.height > policy.max_lost:
+        allowed = f", and the gate allows {policy.max_lost}" if policy.max_lost else ""
+        text = f"It loses {counted(lost.height, 'win')}{allowed}"
+        yield Reason(
+            "fail", "lost", text, f"narrow the rule; or, where a win broke the policy, {_ACCEPT}"
+        )
+    if count := standing.filter(kind="reopened").height:
+        text = f"It reopens {counted(count, 'failure')} that the baseline blocks"
+        yield Reason("fail", "reopened", text, f"restore the rule, or {_ACCEPT}")
+    if (unknown := first.filter(kind="unknown")).height:
+        text = f"History cannot judge {counted(unknown.height, 'win')}; in the first, {unknown['reason'][0]}"
+        remedy = f"record tasks that hold what the rule reads, test for presence first (`x = null or ...`), or {_ACCEPT}"
+        yield Reason("inconclusive", "unknown", text, remedy)
+    if count := standing.filter(kind="unblocked").height:
+        text = f"History cannot show that it still blocks {counted(count, 'failure')} that the baseline blocks"
+        yield Reason(
+            "inconclusive",
+            "unblocked",
+            text,
+            f"keep the baseline's rule beside the new one, or {_ACCEPT}",
+        )
+    if count := standing.filter(kind="loosened").height:
+        text = f"It allows what was refused in {counted(count, 'attempt')}, and nobody knows what would have followed"
+        yield Reason("inconclusive", "loosened", text, f"restore the rule, or {_ACCEPT}")
+
+
+def _history(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
+    attempts = evidence.attempts
+    judged = attempts.filter(
+        pl.col("change").is_in(["kept", "regained", "lost"]), ~pl.col("accepted")
+    ).height
+    if judged < (needed := max(1, policy.min_wins)):
+        text = f"Too few wins: replay judged {judged}, and the gate needs {needed}"
+        yield Reason(
+            "inconclusive", "min_wins", text, "record or label more tasks, or lower `min_wins`"
+        )
+    astray = attempts.filter(
+        pl.col("version") == evidence.baseline_hash, pl.col("baseline") != "green"
+    )
+    if tasks := astray["task"].unique(maintain_order=True).to_list():
+        text = f"The baseline does not reproduce {counted(len(tasks), 'task')} recorded under it: {_some(tasks)}"
+        yield Reason(
+            "inconclusive",
+            "unreproduced",
+            text,
+            "find with `lab explain` where they part, and mend the recording",
+        )
+
+
+def _differences(differences: Sequence[SortedDifference]) -> Iterator[Reason]:
+    wording = {
+        "unreached": ("No win reached this change", "replay wins that go through it"),
+        "unhit": ("No attempt hit this change", "replay tasks that hit it"),
+        "unjudged": ("Replay cannot judge this difference", "leave it out of this candidate"),
+    }
+    for difference in differences:
+        if difference.status in wording and not difference.accepted:
+            lead, remedy = wording[difference.status]
+            accept = f"{remedy}, or accept `{difference.id}` in the gate file"
+            yield Reason("inconclusive", difference.status, f"{lead}: {difference.text}", accept)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _some(tasks: Sequence[str]) -> str:
+    rest = f" and {len(tasks) - 3:,} more" if len(tasks) > 3 else ""
+    return ", ".join(tasks[:3]) + rest

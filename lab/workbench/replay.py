@@ -1,0 +1,108 @@
+"""Replays a dataset against two models, and puts the outcome to the gate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Hashable
+
+import polars as pl
+
+from lab.activity import Activity
+from lab.activity.diff import Difference, diff, edited_rules
+from lab.activity.review import review
+from lab.engine import Engine
+from lab.engine.stepper import CACHE_LIMIT
+from lab.memory import Dataset
+from lab.workbench.changes import Comparer
+from lab.workbench.gate import Evidence, SortedDifference, decide, reasons_against
+from lab.workbench.needs import Needs
+from lab.workbench.player import Player
+from lab.workbench.policy import GatePolicy
+from lab.workbench.result import Replay
+from lab.workbench.scoring import score, total
+from lab.workbench.tape import existing_steps, make_tape
+
+_ATTEMPT_COLUMNS = (
+    *("task", "attempt", "group", "label", "baseline", "candidate", "change"),
+    *("step", "entry", "rule", "reason", "finding", "accepted"),
+    *("breakpoints_saved", "errors_prevented", "version", "llm", "source", "time"),
+)
+
+
+def replay(
+    dataset: Dataset,
+    baseline: Activity,
+    candidate: Activity,
+    policy: GatePolicy,
+    *,
+    cache: bool = True,
+) -> Replay:
+    """Without the `cache`, every entry of every task goes through the model's own step function."""
+    models = {activity.hash: activity.logic for activity in (baseline, candidate)}
+    tape = make_tape(dataset.scan(inputs_only=True), Needs(models.values()) if cache else None)
+    existed = existing_steps(tape.symbols, baseline.logic)
+    engines = {key: Engine(logic, cache_limit=CACHE_LIMIT * cache) for key, logic in models.items()}
+    players = {key: Player(engine, tape, existed) for key, engine in engines.items()}
+    for reel in tape.reels():
+        for player in players.values():
+            player.play(reel)
+
+    accepted = {acceptance.id for acceptance in policy.accept}
+    comparer = Comparer(edited_rules(baseline.logic, candidate.logic))
+    scores = score(
+        tape, players[baseline.hash].played, players[candidate.hash].played, comparer, accepted
+    )
+    totals = {
+        key: total(tape, scores.attempts, players[key].played, engines[key].bits) for key in models
+    }
+    old, new = totals[baseline.hash], totals[candidate.hash]
+    differences = tuple(
+        _sorted(difference, (old if difference.in_old else new).coverage, accepted)
+        for difference in diff(baseline, candidate)
+    )
+    evidence = Evidence(
+        scores.attempts, scores.concerns, differences, review(candidate), baseline.hash
+    )
+    reasons = reasons_against(evidence, policy)
+    attempts = scores.attempts.with_columns(
+        breakpoints_saved=new.saved, errors_prevented=new.prevented
+    )
+    return Replay(
+        gate=decide(reasons),
+        reasons=reasons,
+        attempts=attempts.select(_ATTEMPT_COLUMNS),
+        concerns=scores.concerns,
+        differences=differences,
+        coverage=_rule_coverage(candidate, new.coverage),
+        dataset=dataset,
+        baseline=baseline,
+        candidate=candidate,
+        policy=policy,
+    )
+
+
+def _sorted(
+    difference: Difference, coverage: Counter[Hashable], accepted: Collection[str]
+) -> SortedDifference:
+    id, text, sort = difference.id, difference.text, difference.sort
+    if sort == "unjudged" or sort == "cosmetic":
+        return SortedDifference(id, text, sort, None, id in accepted)
+    if count := coverage[difference.probe]:
+        return SortedDifference(id, text, "exercised", count, id in accepted)
+    return SortedDifference(
+        id, text, "unreached" if sort == "guard" else "unhit", 0, id in accepted
+    )
+
+
+def _rule_coverage(activity: Activity, coverage: Counter[Hashable]) -> pl.DataFrame:
+    rows = [
+        (rule.role, rule.owner, rule.text, coverage["rule", rule.key])
+        for rule in activity.logic.rules
+    ]
+    for table in activity.logic.tables:
+        rows += [
+            ("row", table.name, f"{row.number}: {row}", coverage["row", table, row.number])
+            for row in table.rules
+        ]
+    schema = {"kind": pl.String, "owner": pl.String, "rule": pl.String, "count": pl.Int64}
+    return pl.DataFrame(rows, schema=schema, orient="row")

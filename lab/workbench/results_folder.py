@@ -1,0 +1,112 @@
+"""A replay's folder: its verdict, its attempts, and what is needed to explain or reproduce them."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from lab.activity import Activity
+from lab.activity.folder import read_folder
+from lab.errors import InputError, Place, UsageError
+from lab.memory import Dataset
+
+VERDICT = "verdict.json"
+ATTEMPTS = "attempts.parquet"
+
+
+def sources(dataset: Dataset, baseline: Activity, candidate: Activity) -> dict[str, Any]:
+    def named(activity: Activity) -> dict[str, Any]:
+        return {
+            "name": activity.name,
+            "version": activity.manifest.version,
+            "hash": activity.hash,
+            "path": activity.origin,
+        }
+
+    return {
+        "dataset": {
+            "path": str(dataset.path.resolve()),
+            "version": dataset.version,
+            "selection": dataset.selection,
+        },
+        "baseline": named(baseline),
+        "candidate": named(candidate),
+    }
+
+
+def retract(folder: Path) -> None:
+    """Removes an earlier verdict, which must not be taken for that of a replay that broke off."""
+    try:
+        (folder / VERDICT).unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def write(
+    folder: Path, verdict: Mapping[str, Any], attempts: pl.DataFrame, models: Iterable[Activity]
+) -> None:
+    """The verdict goes last, so that a folder that has one is whole."""
+    retract(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for model in models:
+            if not (copy := _model_folder(folder, model.hash)).exists():
+                model.save(copy)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as name:
+            staging = Path(name)
+            attempts.write_parquet(staging / ATTEMPTS)
+            (staging / VERDICT).write_text(
+                json.dumps(verdict, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
+            )
+            for file in (ATTEMPTS, VERDICT):
+                (staging / file).replace(folder / file)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def read(folder: Path) -> tuple[Dataset, Activity, Activity]:
+    """The dataset at the version that was replayed, the baseline and the candidate."""
+    place = Place(str(folder / VERDICT))
+    try:
+        verdict = json.loads((folder / VERDICT).read_bytes())
+        path, version = verdict["dataset"]["path"], verdict["dataset"]["version"]
+        models = [
+            (verdict[side]["hash"], verdict[side]["path"]) for side in ("baseline", "candidate")
+        ]
+    except OSError as error:
+        raise InputError(
+            f"cannot read the verdict: {error.strerror}",
+            place,
+            "name the `--out` folder of a replay",
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            "this is not the verdict of a replay", place, "run the replay again"
+        ) from None
+    baseline, candidate = (_read_model(folder, *model) for model in models)
+    return Dataset.open(path, version=version), baseline, candidate
+
+
+def _read_model(folder: Path, hash: str, origin: str) -> Activity:
+    copy = _model_folder(folder, hash)
+    model = Activity(read_folder(copy), origin)
+    if model.hash != hash:
+        raise InputError(
+            "this copy of the model was altered after the replay",
+            Place(str(copy)),
+            "remove it and run the replay again",
+        )
+    return model
+
+
+def _model_folder(folder: Path, hash: str) -> Path:
+    return folder / "models" / hash[:12]
+
+
+def _unwritable(folder: Path, error: OSError) -> UsageError:
+    return UsageError(f"cannot write the results: {error.strerror}", Place(str(folder)))
