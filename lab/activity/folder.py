@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from lab.errors import ModelError, Place, UsageError
@@ -19,7 +21,6 @@ _TEXT = (".toml", ".cmmn", ".dmn", ".md", ".txt", ".json", ".html", ".py")
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
-    """Every file but hidden ones, by its relative path."""
     if not (folder / MANIFEST).is_file():
         problem = f"it has no `{MANIFEST}`" if folder.is_dir() else "there is no such folder"
         raise ModelError(
@@ -27,6 +28,11 @@ def read_folder(folder: Path) -> dict[str, bytes]:
             Place(str(folder)),
             "name the activity's folder; `lab scaffold` makes one from a dataset",
         )
+    return read_files(folder)
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    """Every file but hidden ones, by its relative path."""
     files, size = {}, 0
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
@@ -86,6 +92,9 @@ def write_folder(
             (Path(staging) / name).replace(folder / name)
     for name in present.keys() - files.keys():
         (folder / name).unlink()
+        # Folders that this leaves empty go too. The manifest keeps the top one.
+        with suppress(OSError):
+            os.removedirs((folder / name).parent)
 
 
 def _write_new(files: Mapping[str, bytes], folder: Path) -> None:
