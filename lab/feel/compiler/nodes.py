@@ -1,0 +1,148 @@
+"""What is written for each kind of node, and the ways into the compiler."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from lab.feel import access, arithmetic, comparison, iso8601, limits, tree, types
+from lab.feel.compiler import functions, logic, loops, paths
+from lab.feel.compiler.program import Env, Operand, Program, Unfinished, codes
+from lab.feel.compiler.runtime import Site
+from lab.feel.tree import INPUT, Node
+from lab.feel.values import Evaluator, Range, Scope, Value, brief
+
+
+def compile_tree(node: Node, *, strict: bool = False, lenient: bool = False) -> Evaluator:
+    """A function from a scope to the tree's value. If `lenient`, an absent path is null."""
+    program = Program(strict, _write)
+    with limits.folding():
+        result = paths.path(program, node, Env(), lenient=lenient)
+    if program.is_constant(result):
+        return lambda scope: result.value
+    return program.build("scope", result, _whole(node, strict))
+
+
+def compile_tests(
+    source: tree.Source, tests: tree.UnaryTests, aliases: Collection[str], strict: bool
+) -> Callable[[Value, Scope], bool | None]:
+    program = Program(strict, _write)
+    value = Operand(program.variable())
+    with limits.folding():
+        result = logic.cell(program, value, tests, aliases, paths.entering(source, Env()))
+    return program.build(f"{value.code}, scope", result, _whole(source, strict))
+
+
+def constant(node: Node) -> Value:
+    """The value of a tree that reads nothing and cannot fail, or else `VARIABLE`."""
+    if isinstance(node, tree.Literal):
+        return node.value
+    program = Program(False, _write)
+    with limits.folding():
+        return program.value(node, Env()).value
+
+
+def _whole(node: Node, strict: bool) -> Site:
+    if isinstance(node, tree.Source):
+        return Site(strict, node.text, node.tree.span)
+    return Site(strict, None, None)
+
+
+def _write(program: Program, node: Node, env: Env) -> Operand:
+    return _WRITERS[type(node)](program, node, env)
+
+
+def _applied(operation: Callable[[Any], Callable[..., Value]]) -> Callable[..., Operand]:
+    """A writer that applies `operation(node)` to the values of the node's children."""
+
+    def write(program: Program, node: Node, env: Env) -> Operand:
+        operands = [program.value(child, env) for child in tree.children(node)]
+        return program.apply(operation(node), operands, node.span, env)
+
+    return write
+
+
+def _arithmetic(program: Program, node: tree.Arithmetic, env: Env) -> Operand:
+    result = program.value(node.operands[0], env)
+    for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+        operands = [result, program.value(operand, env)]
+        result = program.apply(arithmetic.OPERATORS[operator], operands, node.span, env)
+    return result
+
+
+def _list(program: Program, node: tree.List, env: Env) -> Operand:
+    items = [program.value(item, env) for item in node.items]
+    return program.fold(lambda *values: list(values), items) or program.assign(f"[{codes(items)}]")
+
+
+def _context(program: Program, node: tree.Context, env: Env) -> Operand:
+    names = [name for name, _ in node.entries]
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        return program.refuse(f"the key {brief(repeated)} appears twice", node.span, env)
+    # Entries can share one another, and so grow far beyond the text that makes them.
+    program.metered = True
+    context, entries = program.assign("{}"), dict[str, Operand]()
+    inside = env.within(Unfinished(context.code, frozenset(names))).within(entries)
+    for name, child in node.entries:
+        write = program.value if program.strict else partial(paths.function_or_value, program)
+        entry = write(child, inside)
+        entries[name] = Operand(entry.code, entry.value)
+        program.line(f"{context.code}[{program.refer(name)}] = {entry.code}")
+    if node.result:
+        return program.value(node.result, inside)
+    folded = program.fold(
+        lambda *values: dict(zip(names, values, strict=True)), [*entries.values()]
+    )
+    return folded or context
+
+
+def _empty(program: Program, node: tree.Empty, env: Env) -> Operand:
+    operand = paths.path(program, node.operand, env, lenient=True)
+    return program.apply(access.is_empty, [operand], node.span, env)
+
+
+def _unary_tests(program: Program, node: tree.UnaryTests, env: Env) -> Operand:
+    return logic.cell(program, program.value(tree.Name(INPUT), env), node, (INPUT,), env)
+
+
+def _external(program: Program, node: tree.External, env: Env) -> Operand:
+    return program.refuse("external functions, in Java or PMML, are not supported", node.span, env)
+
+
+_WRITERS: dict[type, Callable[[Program, Any, Env], Operand]] = {
+    tree.Literal: lambda program, node, env: program.constant(node.value),
+    tree.Source: lambda program, node, env: program.value(node.tree, paths.entering(node, env)),
+    tree.TemporalLiteral: _applied(lambda node: partial(iso8601.read_temporal, node.text)),
+    tree.Negate: _applied(lambda node: arithmetic.negate),
+    tree.InstanceOf: _applied(lambda node: partial(types.is_instance, type=node.type)),
+    tree.Coerce: _applied(lambda node: partial(types.convert, type=node.type)),
+    tree.Bound: _applied(lambda node: partial(Range.bounded, node.operator)),
+    tree.Interval: _applied(
+        lambda node: partial(
+            comparison.interval, low_closed=node.low_closed, high_closed=node.high_closed
+        )
+    ),
+    tree.Arithmetic: _arithmetic,
+    tree.List: _list,
+    tree.Context: _context,
+    tree.Empty: _empty,
+    tree.External: _external,
+    tree.UnaryTests: _unary_tests,
+    tree.Name: paths.path,
+    tree.Field: paths.path,
+    tree.Compare: logic.compare,
+    tree.Between: logic.between,
+    tree.In: logic.membership,
+    tree.And: logic.junction,
+    tree.Or: logic.junction,
+    tree.If: logic.conditional,
+    tree.Filter: loops.filtered,
+    tree.For: loops.iterated,
+    tree.Quantified: loops.quantified,
+    tree.FunctionDefinition: functions.definition,
+    tree.Call: functions.call,
+    tree.Native: functions.native,
+}

@@ -1,0 +1,83 @@
+"""What the shape of a tree tells without evaluating it."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from lab.feel import tree
+from lab.feel.builtins import BUILTINS
+from lab.feel.tree import INPUT, Node
+
+_CONDITIONS = (
+    *(tree.Compare, tree.Between, tree.In, tree.InstanceOf, tree.Empty),
+    *(tree.And, tree.Or, tree.Quantified, tree.Condition),
+)
+_SUBJECT = tree.Name(INPUT)
+
+
+def bare(node: Node) -> Node:
+    while isinstance(node, tree.Source):
+        node = node.tree
+    return node
+
+
+def is_null(node: Node) -> bool:
+    return isinstance(node, tree.Literal) and node.value is None
+
+
+def is_condition(node: Node) -> bool:
+    """Whether the node can only give a boolean or null."""
+    match bare(node):
+        case tree.Literal(value):
+            return type(value) is bool
+        case tree.Call(tree.Name(name)) if name in BUILTINS:
+            return BUILTINS[name].signatures[0].boolean
+        case other:
+            return isinstance(other, _CONDITIONS)
+
+
+def is_presence(test: Node, aliases: Container[str] = (INPUT,)) -> bool:
+    """Whether a unary test only asks if its input is null."""
+    match test:
+        case tree.Bound("=" | "!=", operand):
+            return is_null(operand)
+        case tree.Compare("=" | "!=", tree.Name(name), other) | tree.Compare(
+            "=" | "!=", other, tree.Name(name)
+        ):
+            return name in aliases and is_null(other)
+        case tree.Empty(tree.Name(name)):
+            return name in aliases
+        case tree.Condition(operand):
+            return not is_null(operand) and is_presence(operand, aliases)
+    return is_null(test)
+
+
+def mentions(node: Node, names: Container[str]) -> bool:
+    """Whether the node reads one of these names for the input of the unary test that it is."""
+    if isinstance(node, tree.Name):
+        return node.name in names
+    if isinstance(node, tree.In):
+        others = [name for test in node.tests for name in tree.walk(test) if name != _SUBJECT]
+        inner = any(isinstance(name, tree.Name) and name.name in names for name in others)
+        return inner or mentions(node.value, names)
+    return any(mentions(child, names) for child in tree.children(node))
+
+
+def is_partial(node: Node) -> bool:
+    """Whether the node is a test such as `> 1 and < 5`, with its left sides missing."""
+    if isinstance(node, tree.And | tree.Or):
+        return any(map(is_partial, node.operands))
+    return isinstance(node, tree.Bound | tree.Interval)
+
+
+def conjuncts(node: Node) -> list[Node]:
+    if not isinstance(node, tree.And):
+        return [node]
+    return [part for operand in node.operands for part in conjuncts(operand)]
+
+
+def size(node: Node) -> int:
+    """About how many steps one evaluation of the node takes, leaving out its loops."""
+    if isinstance(node, tree.List) and all(isinstance(item, tree.Literal) for item in node.items):
+        return 1
+    return 1 + sum([size(child) for child in tree.children(node)])
