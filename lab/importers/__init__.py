@@ -1,0 +1,1 @@
+"""Turns foreign traces and event logs into entries."""

@@ -1,0 +1,56 @@
+"""Reads foreign JSON through declared shapes, so that a misfit is named with its place."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+
+from lab.errors import InputError, Place
+from lab.memory import jsontext
+
+T = TypeVar("T")
+
+
+def fit(value: Any, shape: type[T], place: Place, what: str) -> T:
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        cause, _, path = str(error).partition(" - at `$")
+        help = "check the FORMAT given to `lab import`"
+        raise InputError(f"this is not {what}: {cause}", at(place, path[:-1]), help) from None
+
+
+def at(place: Place, step: str) -> Place:
+    """A place further inside, by `.name` or `[index]`."""
+    return replace(place, within=((place.within or "") + step).removeprefix(".") or None)
+
+
+def parsed(value: Any) -> Any:
+    """JSON text as its value. Anything else stays as it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return jsontext.decode(value)
+    except jsontext.UNREADABLE:
+        return value
+
+
+def moment(text: str | None, place: Place) -> datetime | None:
+    """An ISO 8601 time. One without a zone is taken as UTC."""
+    if not text:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"`{text}` is not an ISO 8601 time", place) from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def digest(value: Any) -> str:
+    """An id for a trace that has none, the same however the file is named or laid out."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:12]

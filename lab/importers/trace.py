@@ -1,0 +1,119 @@
+"""The one form that every agent trace takes on its way to entries."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from lab.errors import InputError, Place
+from lab.importers.reading import Reading
+from lab.memory import Envelope, Row, jsontext
+from lab.memory.columns import Batch, from_rows
+
+_BATCH_ROWS = 5_000
+_ERROR = re.compile(r"\s*Error\b")
+_TIME_OUT = re.compile(r"timed?[ _-]?out|deadline[ _]?exceeded|超时", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Said:
+    """Words, which replay does not read: a `message`, `narration` or `thought`."""
+
+    type: str
+    text: Any
+    role: str = ""
+    time: datetime | None = None
+
+
+@dataclass(slots=True)
+class Step:
+    """A tool call. Until its result is seen, nobody knows whether it took effect."""
+
+    name: str
+    args: Any
+    time: datetime | None = None
+    status: str = "uncertain"
+    output: Any = None
+    ended: datetime | None = None
+    answered: bool = False
+
+    def finish(self, output: Any, *, error: bool = False, time: datetime | None = None) -> None:
+        self.output, self.ended, self.answered, self.status = output, time, True, "ok"
+        if error or (isinstance(output, str) and _ERROR.match(output)):
+            self.status = "uncertain" if _TIME_OUT.search(str(output)) else "failed"
+
+
+@dataclass(slots=True)
+class Trace:
+    id: str
+    place: Place
+    items: list[Said | Step]
+    data: dict[str, Any] = field(default_factory=dict)
+    message: str | None = None
+    """What the task was asked. The first message of the user, if it is left out."""
+    label: str | None = None
+    reason: str | None = None
+    ending: dict[str, Any] | None = None
+    group: str | None = None
+    llm: str | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+
+
+def batches(traces: Iterable[Trace], source: str, reading: Reading) -> Iterator[Batch]:
+    rows: list[Row] = []
+    origins: list[tuple[str | None, int | None, int]] = []
+    for trace in traces:
+        own = list(_rows(trace, Envelope(llm=trace.llm, source=source)))
+        rows += own
+        origins += [(trace.place.file, trace.place.line, next(reading.traces))] * len(own)
+        if len(rows) >= _BATCH_ROWS:
+            yield _batch(rows, origins)
+            rows, origins = [], []
+    if rows:
+        yield _batch(rows, origins)
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else jsontext.encode(value)
+
+
+def _batch(rows: list[Row], origins: list[tuple[str | None, int | None, int]]) -> Batch:
+    try:
+        frame = from_rows(rows)
+    except InputError as error:
+        raise error.located(replace(error.place, file=origins[0][0])) from None
+    schema = {"file": pl.String, "line": pl.Int64, "trace": pl.Int64}
+    # A label takes the next free number, since others may have been added to the task since.
+    seq = pl.when(pl.col("type") != "signal").then("seq")
+    return Batch(frame.with_columns(seq, *pl.DataFrame(origins, schema, orient="row")))
+
+
+def _rows(trace: Trace, envelope: Envelope) -> Iterator[Row]:
+    seq = -1
+
+    def row(type_: str, time: datetime | None, detail: Any, **fields: Any) -> Row:
+        nonlocal seq
+        seq += 1
+        return Row(trace.id, seq, type_, detail=detail, time=time, envelope=envelope, **fields)
+
+    asked = (item.text for item in trace.items if isinstance(item, Said) and item.role == "user")
+    message = trace.message if trace.message is not None else next(asked, None)
+    yield row("start", trace.started, {"data": trace.data, "message": message}, group=trace.group)
+    for item in trace.items:
+        if isinstance(item, Said):
+            yield row(item.type, item.time, item.text, name=item.role)
+        else:
+            yield row("request", item.time, item.args, name=item.name, status="allowed")
+            yield row(
+                "result", item.ended, item.output, name=item.name, status=item.status, ref=seq
+            )
+    yield row("submit", trace.ended, {"ports": {}}, status="allowed")
+    yield row("end", trace.ended, trace.ending, status="finished")
+    if trace.label:
+        yield row("signal", trace.ended, {"reason": trace.reason}, status=trace.label)
