@@ -1,0 +1,140 @@
+"""`decide` and `decide_frame` beside zen-engine, on the same synthetic tables and rows."""
+
+import random
+import sys
+import time
+
+import polars as pl
+import zen
+
+from tests.dmn.build import decision, input_data, model, table
+
+CALLS = 20_000
+FRAME_ROWS = 1_000_000
+DECIDE_TARGET = 4
+FRAME_TARGET = 30
+
+REGIONS = [f"region {number}" for number in range(12)]
+TIERS = ["basic", "silver", "gold", "platinum", "staff"]
+TYPES = {
+    "amount": "number",
+    "age": "number",
+    "region": "string",
+    "tier": "string",
+    "member": "boolean",
+}
+
+
+def make_rules(count, policy, rng):
+    """Cells in the syntax that both engines share. An empty one matches anything."""
+
+    def strings(choices, most):
+        return ", ".join(f'"{choice}"' for choice in rng.sample(choices, rng.randint(2, most)))
+
+    def sometimes(cell):
+        return cell if rng.random() < 0.7 else ""
+
+    rules = []
+    for number in range(count):
+        low, width = rng.randrange(8000), rng.randrange(500, 4000)
+        if policy == "UNIQUE":
+            low, width = number * 10_000 // count, 10_000 // count
+        young = rng.randrange(18, 50)
+        rules.append(
+            [
+                f"[{low}..{low + width})",
+                sometimes(f"[{young}..{young + rng.randrange(20, 50)}]"),
+                sometimes(strings(REGIONS, 9)),
+                sometimes(strings(TIERS, 4)),
+                sometimes(rng.choice(["true", "false"])),
+            ]
+        )
+    return rules
+
+
+def make_frame(height, rng):
+    return pl.DataFrame(
+        {
+            "amount": [cents / 1000 for cents in rng.sample(range(10_000_000), height)],
+            "age": rng.choices(range(18, 90), k=height),
+            "region": rng.choices(REGIONS, k=height),
+            "tier": rng.choices(TIERS, k=height),
+            "member": rng.choices([True, False], k=height),
+        }
+    )
+
+
+def ours(rules, policy):
+    rows = [f"{' | '.join(cells)} -> {number}" for number, cells in enumerate(rules)]
+    inputs = [input_data(name, type) for name, type in TYPES.items()]
+    return model(*inputs, decision("D", table(policy, list(TYPES), rows), needs=TYPES))
+
+
+def theirs(rules, policy):
+    """zen has no UNIQUE. It gets FIRST, which may stop early, on the same disjoint rules."""
+    content = {
+        "hitPolicy": "collect" if policy == "COLLECT" else "first",
+        "inputs": [{"id": name, "name": name, "field": name} for name in TYPES],
+        "outputs": [{"id": "out", "name": "out", "field": "out"}],
+        "rules": [
+            {"_id": str(number), **dict(zip(TYPES, cells, strict=True)), "out": str(number)}
+            for number, cells in enumerate(rules)
+        ],
+    }
+    graph = {
+        "nodes": [
+            {"id": "in", "name": "in", "type": "inputNode"},
+            {"id": "table", "name": "table", "type": "decisionTableNode", "content": content},
+            {"id": "end", "name": "end", "type": "outputNode"},
+        ],
+        "edges": [
+            {"id": "a", "sourceId": "in", "targetId": "table"},
+            {"id": "b", "sourceId": "table", "targetId": "end"},
+        ],
+    }
+    return zen.ZenEngine({"loader": {"type": "static", "content": {"D": graph}}})
+
+
+def plain(answer):
+    result = answer["result"]
+    return [row["out"] for row in result] if isinstance(result, list) else result.get("out")
+
+
+def timed(work, count):
+    start = time.process_time()
+    result = work()
+    return result, (time.process_time() - start) / count * 1e6
+
+
+def compare(count, policy, frame, rng):
+    """Microseconds of CPU for a row. Our figures include compiling and filling the index."""
+    rules, rows = make_rules(count, policy, rng), frame.head(CALLS).to_dicts()
+    evaluate, decide = theirs(rules, policy).evaluate, ours(rules, policy).decide
+    for_frame = ours(rules, policy)
+    answers, peer = timed(lambda: [evaluate("D", row) for row in rows], CALLS)
+    decided, single = timed(lambda: [decide("D", row) for row in rows], CALLS)
+    series, bulk = timed(lambda: for_frame.decide_frame("D", frame), frame.height)
+    expected = [plain(answer) for answer in answers]
+    assert decided == expected, "decide and zen disagree"
+    assert series.head(CALLS).to_list() == expected, "decide_frame and zen disagree"
+    return peer, single, bulk
+
+
+def main():
+    rng = random.Random(7)
+    frame, missed = make_frame(FRAME_ROWS, rng), False
+    print("rules  policy    zen µs  decide µs  ratio  frame µs  ratio")
+    for count in (10, 200):
+        for policy in ("FIRST", "UNIQUE", "COLLECT"):
+            peer, single, bulk = compare(count, policy, frame, rng)
+            short = peer / single < DECIDE_TARGET or peer / bulk < FRAME_TARGET
+            missed |= short
+            print(
+                f"{count:5}  {policy:8}{peer:8.1f}{single:11.2f}{peer / single:7.1f}"
+                f"{bulk:10.3f}{peer / bulk:7.0f}{'  missed' if short else ''}"
+            )
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
