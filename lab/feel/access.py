@@ -34,7 +34,7 @@ def field(value: Value, name: str, absent: Value) -> Value:
     if value is None:
         return None
     if type(value) is list:
-        spend(2 * len(value))
+        spend(8 + 2 * len(value))
         found = []
         for item in value:
             if (part := field(item, name, absent)) is ABSENT:

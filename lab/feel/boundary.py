@@ -14,7 +14,6 @@ from typing import Any
 from lab.errors import UsageError
 from lab.feel import numbers
 from lab.feel.faults import Fault
-from lab.feel.limits import spend
 from lab.feel.temporals import (
     SECOND,
     Date,
@@ -51,10 +50,8 @@ def to_python(value: Value, *, floats: bool = False) -> Any:
     """
     cls = type(value)
     if cls is list:
-        spend(2 * len(value))
         return [to_python(item, floats=floats) for item in value]
     if cls is dict:
-        spend(2 * len(value))
         return {name: to_python(item, floats=floats) for name, item in value.items()}
     if cls is Decimal:
         number = numbers.tidy(value)

@@ -6,11 +6,11 @@ import operator
 from collections.abc import Callable, Hashable, Iterable
 from itertools import combinations, product
 
-from lab.feel.faults import Fault, Mismatch, Unrecorded
+from lab.feel.faults import Fault, Mismatch, NullOperand, Unrecorded
 from lab.feel.limits import spend
 from lab.feel.numbers import NUMBERS
 from lab.feel.temporals import SECOND, Date, DateTime, DaysDuration, Time, YearsDuration
-from lab.feel.values import Function, Opaque, Range, Value, describe, kind, unusable
+from lab.feel.values import KINDS, Function, Opaque, Range, Value, describe, kind, unusable
 
 ORDERINGS: dict[str, Callable[[Value, Value], bool]] = {
     "<": operator.lt,
@@ -20,8 +20,10 @@ ORDERINGS: dict[str, Callable[[Value, Value], bool]] = {
 }
 
 _PLAIN = frozenset({str, bool, Function, Date, DaysDuration, YearsDuration, *NUMBERS})
+_CLEAR = {cls: name for cls, name in KINDS.items() if name not in ("null", "pseudonym")}
 # The standard's conformance suite holds times equal within one millisecond.
 _TICK = SECOND // 1000
+_GRAVITY = (NullOperand, Mismatch, Fault, Unrecorded)
 
 
 def equals(a: Value, b: Value) -> bool:
@@ -46,7 +48,7 @@ def equals(a: Value, b: Value) -> bool:
             left, right = positions(a, b)
             return bool(left // _TICK == right // _TICK)
     fault = _incomparable(a, b)
-    raise fault if isinstance(fault, Unrecorded) else Mismatch(*fault.args)
+    raise Mismatch(*fault.args) if unlike(a, b) else fault
 
 
 def differs(a: Value, b: Value) -> bool:
@@ -61,12 +63,16 @@ def equal(a: Value, b: Value) -> bool:
         return False
 
 
+def unlike(a: Value, b: Value) -> bool:
+    """Whether the two are plainly of different kinds, and neither is null."""
+    ours, theirs = _CLEAR.get(type(a)), _CLEAR.get(type(b))
+    return ours != theirs and ours is not None and theirs is not None
+
+
 def same(a: Value, b: Value) -> bool:
     """Equality among a list's items, where another kind is simply another value."""
-    if type(a) is not type(b) and Opaque not in (type(a), type(b)):
-        return type(a) in NUMBERS and type(b) in NUMBERS and bool(a == b)
     try:
-        return equals(a, b)
+        return not unlike(a, b) and equals(a, b)
     except Mismatch:
         return False
 
@@ -129,7 +135,7 @@ def contains(items: list[Value], value: Value) -> bool:
 
 def satisfies(value: Value, test: Value) -> bool:
     """Whether a value passes the unary test that another value stands for."""
-    if type(test) is Range and type(value) is not Range:
+    if type(test) is Range:
         return within(value, test)
     if type(test) is not list:
         return equals(value, test)
@@ -146,15 +152,15 @@ def key(value: Value) -> Hashable:
     """A key for sets and dicts: two keys are equal exactly when the values are `equal`."""
     cls = type(value)
     if cls is bool:
-        return cls, value
+        return "boolean", value
     if cls is list:
-        spend(4 * len(value))
-        return cls, *[key(item) for item in value]
+        spend(8 + 4 * len(value))
+        return "list", *[key(item) for item in value]
     if cls is dict:
-        spend(4 * len(value))
+        spend(8 + 4 * len(value))
         return frozenset([(name, key(item)) for name, item in value.items()])
     if cls is Range:
-        return cls, _shape(value), key(value.start), key(value.end)
+        return "range", _shape(value), key(value.start), key(value.end)
     if cls is Time or cls is DateTime:
         line, position = _PLACES[cls](value)
         return kind(value), line, position // _TICK
@@ -179,7 +185,7 @@ def distinct(items: list[Value]) -> list[Value]:
 
 def _hidden_places(value: Value) -> frozenset[Hashable]:
     if type(value) is list or type(value) is dict:
-        parts = enumerate(value) if type(value) is list else value.items()
+        parts = value.items() if isinstance(value, dict) else enumerate(value)
         return frozenset([(at, inner) for at, part in parts if (inner := _hidden_places(part))])
     if type(value) is not Opaque:
         return frozenset()
@@ -201,7 +207,7 @@ def _any(test: Callable[[Value, Value], bool], pairs: Iterable[tuple[Value, Valu
                 return True
         except Fault as fault:
             spend(50)
-            if worst is None or isinstance(fault, Unrecorded):
+            if worst is None or _GRAVITY.index(type(fault)) > _GRAVITY.index(type(worst)):
                 worst = fault
     if worst:
         raise worst
@@ -209,7 +215,7 @@ def _any(test: Callable[[Value, Value], bool], pairs: Iterable[tuple[Value, Valu
 
 
 def _all_equal(pairs: Iterable[tuple[Value, Value]], count: int) -> bool:
-    spend(4 * count)
+    spend(16 + 4 * count)
     return not _any(differs, pairs)
 
 

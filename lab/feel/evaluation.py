@@ -45,7 +45,7 @@ def evaluate(text: str, variables: Mapping[str, object] | None = None) -> Any:
         raise UsageError("the variables must be a mapping", help='pass a dict, such as {"x": 1}')
     scope = to_feel(variables or {})
     run = _compiled(text, frozenset(scope), frozenset(_unusual_keys(scope)))
-    return _guarded(lambda: to_python(run(scope)), strict=False)
+    return to_python(run(scope))
 
 
 def explain(text: str, variables: Mapping[str, object] | None = None) -> Explanation:

@@ -15,8 +15,8 @@ WORD, NUMBER, STRING, QUOTED, SYMBOL, END = "word", "number", "string", "quoted"
 # The grammar lets a name hold nearly any character beyond ASCII. Punctuation is left out here, so
 # that `x＞3` is an error and not a name. Spelled as what is excluded, which compiles far faster.
 _PUNCTUATION = (
-    "\u00a1-\u00b4\u00b6\u00b8-\u00bf\u00d7\u00f7\u200b\u2010-\u203e\u2190-\u22ff\u3001-\u3004\u3008-\u301f"
-    "\ufeff\uff01-\uff0f\uff1a-\uff20\uff3b-\uff3e\uff5b-\uff65"
+    "\u00a1-\u00b4\u00b6\u00b8-\u00bf\u00d7\u00f7\u200b\u2010-\u203e\u2190-\u22ff"
+    "\u3001-\u3004\u3008-\u301f\ufeff\uff01-\uff0f\uff1a-\uff20\uff3b-\uff3e\uff5b-\uff65"
 )
 _LETTER = rf"[^\s\x00-/:->@\[-^`{{-\x7f{_PUNCTUATION}]"
 STRING_FORM = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
@@ -80,14 +80,10 @@ class Cursor:
     """A position among the tokens of a text."""
 
     def __init__(self, text: str, pattern: str = _TOKEN) -> None:
-        if len(text) > limits.MAX_TEXT:
-            raise ExpressionError(
-                f"the expression exceeds the limit of {limits.MAX_TEXT:,} characters",
-                Place(text=text, span=(0, 1)),
-                "keep long lists in the data, not in the expression",
-            )
         self.text = text
+        self._allow(len(text), limits.MAX_TEXT, "characters")
         self.tokens = tokenize(text, pattern)
+        self._allow(len(self.tokens), limits.MAX_TOKENS, "tokens")
         self.at = 0
         self.token = self.tokens[0]
         self._depth = 0
@@ -180,6 +176,11 @@ class Cursor:
                 raise self.error("the string holds half a surrogate pair", help=help) from None
         self.take()
         return text
+
+    def _allow(self, count: int, limit: int, unit: str) -> None:
+        if count > limit:
+            message = f"the expression exceeds the limit of {limit:,} {unit}"
+            raise self.error(message, (0, 1), help="keep long lists in the data")
 
     def _check_comments(self, start: int) -> None:
         """An unclosed comment would silently swallow the rest of a condition."""

@@ -6,8 +6,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 MAX_TEXT = 1_000_000
+MAX_TOKENS = 100_000
 MAX_NESTING = 200
 MAX_CALL_DEPTH = 500
 MAX_STEPS = 20_000_000
@@ -18,6 +20,8 @@ PATTERN_SECONDS = 1.0
 
 SHALLOW = 30
 """Nesting and recursion up to here fit Python's default stack."""
+
+CONTAINERS = frozenset({list, dict})
 
 _FRAMES = 8_000
 _CHARACTERS_PER_STEP = 8
@@ -98,6 +102,19 @@ def allow_string(length: int, *, added: int) -> None:
     if length > MAX_STRING:
         raise Exceeded(f"the string exceeds the limit of {MAX_STRING:,} characters")
     spend(added // _CHARACTERS_PER_STEP)
+
+
+def allow_result(value: list[Any] | dict[str, Any]) -> None:
+    """Charge for a result as its reader will meet it: shared parts count each time they appear."""
+    level = [value]
+    for depth in range(MAX_NESTING):
+        spend(8 * len(level) + sum(map(len, level)))
+        groups = (part.values() if isinstance(part, dict) else part for part in level)
+        if not (level := [part for group in groups for part in group if type(part) in CONTAINERS]):
+            return
+        if depth == SHALLOW:
+            deepen_stack()
+    raise Exceeded(f"the result nests beyond the limit of {MAX_NESTING} levels")
 
 
 def deepen_stack() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,7 @@ _Fields = Collection[str] | None
 class _Around:
     """What is bound around a node."""
 
-    bound: Mapping[str, _Fields]
+    bound: ChainMap[str, _Fields]
     declared: Collection[str]
     fields: frozenset[str] = frozenset()
     """Fields that the items of the filters around it are known to have."""
@@ -28,7 +29,7 @@ class _Around:
     """Inside a filter whose items may have any field."""
 
     def binding(self, names: Iterable[str], fields: _Fields = None) -> _Around:
-        return replace(self, bound={**self.bound, **dict.fromkeys(names, fields)})
+        return replace(self, bound=self.bound.new_child(dict.fromkeys(names, fields)))
 
 
 class _Survey:
@@ -118,16 +119,15 @@ class _Survey:
             self.miscalls.append((call, str(fault)))
 
     def _context(self, context: tree.Context, around: _Around) -> None:
-        bound = dict(around.bound)
-        inside = replace(around, bound=bound)
+        inside = around.binding(())
+        # A function may call itself and the functions after it.
+        ahead = inside.binding(name for name, _ in context.entries if name not in around.declared)
         for name, value in context.entries:
             if isinstance(value, tree.FunctionDefinition):
-                # A function may call itself and the functions after it.
-                later = [key for key, _ in context.entries if key not in around.declared]
-                self.visit(value, inside.binding(later))
+                self.visit(value, ahead)
             elif not _is_builtin(value, inside):
                 self.visit(value, inside)
-            bound[name] = None
+            inside.bound[name] = None
         if context.result:
             self.visit(context.result, inside)
 
@@ -168,7 +168,7 @@ def reads_of(
 ) -> frozenset[Path]:
     """Every static path that the tree may read from its scope."""
     survey = _Survey({})
-    survey.visit(node, _Around(dict.fromkeys(bound), declared))
+    survey.visit(node, _Around(ChainMap(dict.fromkeys(bound)), declared))
     return frozenset(survey.paths)
 
 
@@ -180,7 +180,7 @@ def check_names(
     item_fields: Mapping[str, Collection[str]],
 ) -> None:
     survey = _Survey(item_fields)
-    survey.visit(node, _Around(dict.fromkeys(bound), known))
+    survey.visit(node, _Around(ChainMap(dict.fromkeys(bound)), known))
     for what, culprit, name, candidates in survey.unknown:
         span = culprit.span
         if span and what == "field" and text.endswith(name, 0, span[1]):

@@ -12,7 +12,6 @@ _CONDITIONS = (
     *(tree.Compare, tree.Between, tree.In, tree.InstanceOf, tree.Empty),
     *(tree.And, tree.Or, tree.Quantified, tree.Condition),
 )
-_SUBJECT = tree.Name(INPUT)
 
 
 def bare(node: Node) -> Node:
@@ -53,14 +52,7 @@ def is_presence(test: Node, aliases: Container[str] = (INPUT,)) -> bool:
 
 
 def mentions(node: Node, names: Container[str]) -> bool:
-    """Whether the node reads one of these names for the input of the unary test that it is."""
-    if isinstance(node, tree.Name):
-        return node.name in names
-    if isinstance(node, tree.In):
-        others = [name for test in node.tests for name in tree.walk(test) if name != _SUBJECT]
-        inner = any(isinstance(name, tree.Name) and name.name in names for name in others)
-        return inner or mentions(node.value, names)
-    return any(mentions(child, names) for child in tree.children(node))
+    return any(isinstance(part, tree.Name) and part.name in names for part in tree.walk(node))
 
 
 def is_partial(node: Node) -> bool:

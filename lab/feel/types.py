@@ -142,7 +142,7 @@ def _fits(value: Value, type: Type, *, constrained: bool) -> bool:
     if isinstance(type, Simple):
         return type.name == "Any" or type.name == kind(value)
     parts = _parts(value, type)
-    spend(4 * len(parts or ()))
+    spend(16 + 4 * len(parts or ()))
     return parts is not None and all(_fits(*part, constrained=constrained) for part in parts)
 
 

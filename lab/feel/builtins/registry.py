@@ -29,7 +29,7 @@ class Slot:
         """The argument, after the conversions that FEEL makes by itself."""
         if type(value) in self.classes:
             return value
-        if list in self.classes and value is not None:
+        if list in self.classes and value is not None and type(value) in KINDS:
             return as_list(value)
         if type(value) is list and len(value) == 1 and type(value[0]) is not list:
             return self.fit(value[0])

@@ -37,10 +37,8 @@ def call(program: Program, node: tree.Call, env: Env) -> Operand:
     if target.name not in declared and not _is_bound(target.name, env):
         return _builtin(program, target.name, arguments, node, env)
     # A function in scope hides the built-in, but an input that is called `date` does not.
-    function, result = (
-        paths.path(program, target, env._replace(declared=frozenset([target.name])), lenient=True),
-        program.variable(),
-    )
+    outer = env._replace(declared=frozenset([target.name]))
+    function, result = paths.path(program, target, outer, lenient=True), program.variable()
     with program.block(f"if type({function.code}) is Function:"):
         program.line(f"{result} = {_invoked(program, function, arguments, node, env).code}")
     with program.block("else:"):
@@ -84,8 +82,8 @@ def _invoked(
     program: Program, function: Operand, arguments: Sequence[Operand], node: tree.Call, env: Env
 ) -> Operand:
     program.metered = True
-    code = f"{program.refer(invoke)}({function.code}, [{codes(arguments)}], {program.refer(node.names)})"
-    return program.attempt(code, node.span, env)
+    given = f"{function.code}, [{codes(arguments)}], {program.refer(node.names)}"
+    return program.attempt(f"{program.refer(invoke)}({given})", node.span, env)
 
 
 def _builtin(
@@ -118,4 +116,5 @@ def _fitted(program: Program, signature: Signature, position: int, operand: Oper
     slot, value = signature.slot(position), operand.code
     if type(operand.value) in slot.classes:
         return value
-    return f"{value} if type({value}) in {program.refer(slot.classes)} else {program.refer(slot.fit)}({value})"
+    classes, fit = program.refer(slot.classes), program.refer(slot.fit)
+    return f"{value} if type({value}) in {classes} else {fit}({value})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from lab.feel import comparison, shapes, tree
 from lab.feel.compiler import paths
@@ -13,13 +14,26 @@ from lab.feel.numbers import NUMBERS
 from lab.feel.tree import INPUT, Node
 from lab.feel.values import Value
 
-Part = tuple[Callable[[Env], Operand], Span | None]
-"""Writes one operand of `and` or `or`, and says where it stands."""
-
 _PYTHON = {"=": "==", "!=": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 
 
-def compare(program: Program, node: tree.Compare, env: Env) -> Operand:
+class Part(NamedTuple):
+    """One operand of `and` or `or`."""
+
+    write: Callable[[Env], Operand]
+    node: Node
+    plain: bool = False
+    """It is the node's own value, not a unary test made from it."""
+
+
+class _Exit(NamedTuple):
+    """The statement to run as soon as a comparison gives `decisive`."""
+
+    decisive: bool
+    statement: str
+
+
+def compare(program: Program, node: tree.Compare, env: Env, early: _Exit | None = None) -> Operand:
     if node.operator in ("=", "!="):
         for subject, other in ((node.left, node.right), (node.right, node.left)):
             if shapes.is_null(other):
@@ -27,8 +41,8 @@ def compare(program: Program, node: tree.Compare, env: Env) -> Operand:
                 return _compared(
                     program, node.operator, value, program.constant(None), node.span, env
                 )
-    left = program.value(node.left, env)
-    return _compared(program, node.operator, left, program.value(node.right, env), node.span, env)
+    left, right = program.value(node.left, env), program.value(node.right, env)
+    return _compared(program, node.operator, left, right, node.span, env, early)
 
 
 def between(program: Program, node: tree.Between, env: Env) -> Operand:
@@ -39,6 +53,9 @@ def between(program: Program, node: tree.Between, env: Env) -> Operand:
 def membership(program: Program, node: tree.In, env: Env) -> Operand:
     lenient = all(map(shapes.is_presence, node.tests))
     value = paths.path(program, node.value, env, lenient=lenient)
+    if paths.resolve(INPUT, env)[1]:
+        # In a cell such as `"a" in ?`, the question mark stays the cell's input.
+        return any_test(program, value, node.tests, (), env)
     return any_test(program, value, node.tests, (INPUT,), env.within({INPUT: value}))
 
 
@@ -47,13 +64,13 @@ def junction(program: Program, node: tree.And | tree.Or, env: Env) -> Operand:
 
 
 def parts_of(program: Program, nodes: Sequence[Node]) -> list[Part]:
-    return [(partial(program.value, node), node.span) for node in nodes]
+    return [Part(partial(program.value, node), node, plain=True) for node in nodes]
 
 
 def connect(program: Program, parts: Sequence[Part], decisive: bool, env: Env) -> Operand:
     """`or` if true is `decisive`, else `and`."""
     if len(parts) == 1:
-        return parts[0][0](env)
+        return parts[0].write(env)
     if program.crowded:
         return program.aside(lambda: connect(program, parts, decisive, env))
     result = program.assign(str(not decisive))
@@ -77,11 +94,14 @@ def weigh(
     held = program.assign("None").code if program.strict and len(parts) > 1 else None
 
     def write(part: Part) -> None:
-        value = part[0](env).code
+        if part.plain and isinstance(part.node, tree.Compare) and not program.crowded:
+            value = compare(program, part.node, env, _Exit(decisive, leave)).code
+        else:
+            value = part.write(env).code
         with program.block(f"if {value} is not {not decisive}:"):
             program.line(
                 f"if {value} is {decisive}: {leave}",
-                f"{result.code} = {program.site(part[1], env)}.truth({value})",
+                f"{result.code} = {program.site(part.node.span, env)}.truth({value})",
             )
 
     for part in parts:
@@ -105,7 +125,8 @@ def conditional(program: Program, node: tree.If, env: Env) -> Operand:
         program.line(f"{result} = {program.value(node.then, env).code}")
     if node.boxed:
         program.line(
-            f"elif {condition} is not False and {condition} is not None: {result} = {site}.truth({condition})"
+            f"elif {condition} is not False and {condition} is not None:",
+            f" {result} = {site}.truth({condition})",
         )
     with program.block("else:"):
         program.line(f"if {condition} is not False: {site}.truth({condition})")
@@ -141,7 +162,7 @@ def any_test(
         return _looked_up(program, comparison.equals_any, value, options, span, env)
     write = partial(_cell_test if in_cell else _test, program, value)
     return connect(
-        program, [(partial(write, test, aliases), test.span) for test in tests], True, env
+        program, [Part(partial(write, test, aliases), test) for test in tests], True, env
     )
 
 
@@ -170,17 +191,17 @@ def _test(
         case tree.Interval(low, high, low_closed, high_closed):
             ends = ((">=" if low_closed else ">", low), ("<=" if high_closed else "<", high))
             return connect(
-                program, [(partial(against, *end), test.span) for end in ends], False, env
+                program, [Part(partial(against, *end), test) for end in ends], False, env
             )
         case tree.And(operands) | tree.Or(operands) if shapes.is_partial(test):
-            parts: list[Part] = [
-                (partial(_cell_test, program, value, part, aliases), part.span) for part in operands
+            parts = [
+                Part(partial(_cell_test, program, value, part, aliases), part) for part in operands
             ]
             return connect(program, parts, isinstance(test, tree.Or), env)
         case tree.Condition(operand):
             return _boolean(program, program.value(operand, env), test.span, env)
     other = program.value(test, env)
-    if shapes.mentions(test, aliases) and not isinstance(test, tree.Name | tree.List):
+    if shapes.mentions(test, aliases):
         return _boolean(program, other, test.span, env)
     if type(other.value) is list and _one_kind(other.value):
         return _looked_up(program, comparison.satisfies, value, other.value, test.span, env)
@@ -211,17 +232,46 @@ def _looked_up(
 
 
 def _compared(
-    program: Program, operator: str, a: Operand, b: Operand, span: Span | None, env: Env
+    program: Program,
+    operator: str,
+    a: Operand,
+    b: Operand,
+    span: Span | None,
+    env: Env,
+    early: _Exit | None = None,
 ) -> Operand:
     operation, equality = comparison.COMPARISONS[operator], operator in ("=", "!=")
     if folded := program.fold(operation, [a, b]):
         return folded
     if equality and b.value is None:
         return program.assign(f"{a.code} {'is' if operator == '=' else 'is not'} None")
-    code = f"{program.refer(operation)}({a.code}, {b.code})"
-    if plain := _both_plain(a, b, equality):
-        code = f"{a.code} {_PYTHON[operator]} {b.code} if {plain} else {code}"
-    return program.attempt(code, span, env, _innermost(a, b) if equality else NOBODY)
+    fast, plain = f"{a.code} {_PYTHON[operator]} {b.code}", _both_plain(a, b, equality)
+    if not plain:
+        return _compared_slowly(program, operator, a, b, span, env)
+    result = program.variable()
+    with program.block(f"if {plain}:"):
+        if early:
+            program.line(f"if {'' if early.decisive else 'not '}{fast}: {early.statement}")
+        program.line(f"{result} = {not early.decisive if early else fast}")
+    with program.block("else:"):
+        program.line(f"{result} = {_compared_slowly(program, operator, a, b, span, env).code}")
+    return Operand(result)
+
+
+def _compared_slowly(
+    program: Program, operator: str, a: Operand, b: Operand, span: Span | None, env: Env
+) -> Operand:
+    # The two outcomes that are common in recorded data are spared the cost of an exception.
+    code = f"{program.refer(comparison.COMPARISONS[operator])}({a.code}, {b.code})"
+    if operator in comparison.ORDERINGS:
+        if program.strict:
+            code = f"None if {a.code} is None or {b.code} is None else {code}"
+        return program.attempt(code, span, env)
+    owner = _innermost(a, b)
+    if env.skip and owner != NOBODY:
+        unlike = f"{program.refer(comparison.unlike)}({a.code}, {b.code})"
+        program.line(f"if {owner} == {env.skip.owner} and {unlike}: {env.skip.statement}")
+    return program.attempt(code, span, env, owner)
 
 
 def _both_plain(a: Operand, b: Operand, equality: bool) -> str | None:
@@ -231,14 +281,14 @@ def _both_plain(a: Operand, b: Operand, equality: bool) -> str | None:
             plain = _one_kind([fixed.value]) or (equality and type(fixed.value) is bool)
             return _is_like(other.code, fixed.value) if plain else None
     strings, numbers = (
-        f"type({a.code}) {kind} and type({b.code}) {kind}" for kind in ("is str", "in NUMBERS")
+        f"{_is_like(a.code, like)} and {_is_like(b.code, like)}" for like in ("", 0)
     )
     return f"{strings} or {numbers}" if equality else f"{numbers} or {strings}"
 
 
 def _is_like(code: str, example: Value) -> str:
     if type(example) in NUMBERS:
-        return f"type({code}) in NUMBERS"
+        return f"(type({code}) is int or type({code}) is Decimal)"
     return f"type({code}) is {'str' if type(example) is str else 'bool'}"
 
 

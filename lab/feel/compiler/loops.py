@@ -15,9 +15,9 @@ def filtered(program: Program, node: tree.Filter, env: Env) -> Operand:
     base = node.base
     if not paths.is_index(node):
         return _select(program, node, None, env)
-    if isinstance(base, tree.Filter) and shapes.is_condition(base.selector) and not base.boxed:
-        if node.selector in (tree.Literal(1), tree.Literal(-1)):
-            return _select(program, base, node, env)
+    at_an_end = node.selector in (tree.Literal(1), tree.Literal(-1))
+    if at_an_end and isinstance(base, tree.Filter) and shapes.is_condition(base.selector):
+        return _select(program, base, node, env)
     return paths.indexed(program, node, _unkept(program, base, env), env)
 
 
@@ -93,7 +93,8 @@ def _iterate(
 def _select(program: Program, node: tree.Filter, end: tree.Filter | None, env: Env) -> Operand:
     """The items that match or, given the index `end`, only the first or last of them."""
     base = _unkept(program, node.base, env)
-    listed = f"{base.code} if type({base.code}) is list else {program.refer(access.as_list)}({base.code})"
+    as_list = f"{program.refer(access.as_list)}({base.code})"
+    listed = f"{base.code} if type({base.code}) is list else {as_list}"
     items = program.attempt(listed, node.base.span, env).code
     result, item, fields = program.assign("None").code, program.variable(), program.variable()
     inside = _inside(program, env, "continue")

@@ -89,12 +89,7 @@ def function_or_value(program: Program, node: Node, env: Env) -> Operand:
         return program.value(node, env)
     if resolve(node.name, env) != ([], None):
         return program.value(node, env)
-    result, function = program.variable(), program.refer(BUILTINS[node.name].as_value())
-    program.line(
-        f"try: {result} = scope[{program.refer(node.name)}]",
-        f"except KeyError: {result} = {function}",
-    )
-    return Operand(result)
+    return _from_scope(program, node.name, program.refer(BUILTINS[node.name].as_value()))
 
 
 def _named(program: Program, root: Site, sites: list[Site], env: Env) -> Operand:
@@ -135,10 +130,14 @@ def _outer(
 
 
 def _scoped(program: Program, root: Site) -> Operand:
+    absent = "None" if root.lenient else f"{program.refer(root)}.absent()"
+    return _from_scope(program, root.name, absent)
+
+
+def _from_scope(program: Program, name: str, otherwise: str) -> Operand:
     result = program.variable()
     program.line(
-        f"try: {result} = scope[{program.refer(root.name)}]",
-        f"except KeyError: {result} = {'None' if root.lenient else program.refer(root) + '.absent()'}",
+        f"try: {result} = scope[{program.refer(name)}]", f"except KeyError: {result} = {otherwise}"
     )
     return Operand(result)
 
@@ -147,10 +146,7 @@ def _undeclared(program: Program, root: Site, item: Operand, env: Env) -> Operan
     """A name in a filter that the item lacks. Unless the scope has it, it was meant as a field."""
     memo = program.memo()
     with program.block(f"if {memo} is UNREAD:"):
-        program.line(
-            f"try: {memo} = scope[{program.refer(root.name)}]",
-            f"except KeyError: {memo} = ABSENT",
-        )
+        program.line(f"{memo} = {_from_scope(program, root.name, 'ABSENT').code}")
     result = program.assign(memo)
     with program.block(f"if {memo} is ABSENT:"):
         if env.skip and env.skip.owner == item.owner and not root.lenient:
@@ -194,7 +190,8 @@ def _likely_absent(program: Program, base: Operand, site: Site, env: Env) -> Ope
             f"if type({value}) is dict:",
             f" if {key} not in {value}: {env.skip.statement}",
             f" {result} = {value}[{key}]",
-            f"elif type({value}) is str or ({result} := {place}.probe({value})) is ABSENT: {env.skip.statement}",
+            f"elif type({value}) is str or ({result} := {place}.probe({value})) is ABSENT:",
+            f" {env.skip.statement}",
         )
     else:
         found = f"{value}[{key}] if type({value}) is dict and {key} in {value}"

@@ -25,6 +25,8 @@ NOBODY = "0"
 
 # CPython allows 20 nested loops and `try` blocks, and 100 levels of indentation.
 _MAX_BLOCKS, _MAX_INDENT = 10, 60
+_LONG = 300
+"""Lines beyond which straight-line code is metered too."""
 _BLOCK_COST = {"for": 1, "whi": 1, "try": 1, "exc": 2}
 
 
@@ -107,14 +109,22 @@ class Program:
         self._write = write
         self._constants: dict[str, object] = {}
         self._count = 0
+        self._depth = 0
+        self._folding = True
         self._body = _Body([], [])
         self._functions: list[str] = []
 
     def value(self, node: Node, env: Env) -> Operand:
         """Write the code that evaluates the node."""
-        if not self.crowded:
-            return self._write(self, node, env)
-        return self.aside(lambda: self._write(self, node, env.without_skip()))
+        self._depth += 1
+        if self._depth > limits.SHALLOW:
+            limits.deepen_stack()
+        if self.crowded:
+            result = self.aside(lambda: self._write(self, node, env.without_skip()))
+        else:
+            result = self._write(self, node, env)
+        self._depth -= 1
+        return result
 
     @property
     def crowded(self) -> bool:
@@ -204,13 +214,15 @@ class Program:
         return folded or self.attempt(f"{self.refer(operation)}({codes(operands)})", span, env)
 
     def fold(self, operation: Callable[..., Value], operands: Sequence[Operand]) -> Operand | None:
-        if not all(operand.known for operand in operands):
+        if not (self._folding and all(operand.known for operand in operands)):
             return None
         try:
             limits.spend(1)
             return self.constant(operation(*[operand.value for operand in operands]))
-        except (Fault, limits.Exceeded, RecursionError):
-            self.metered = True
+        except Fault:
+            return None
+        except (limits.Exceeded, RecursionError):
+            self._folding, self.metered = False, True
             return None
 
     def refuse(self, reason: str, span: Span | None, env: Env) -> Operand:
@@ -225,10 +237,14 @@ class Program:
 
     def build(self, parameters: str, result: Operand, site: Site) -> Callable[..., Value]:
         """The finished function."""
+        self.metered |= len(self._body.lines) > _LONG
         opening = [*self._body.preamble, *["meter = start_meter()"] * self.metered, "try:"]
         closing = [f"except LIMITS as error: return {self.refer(site)}.limit(error)"]
         if self.metered:
             closing += ["finally:", " if meter: meter.running = False"]
+            self.line(
+                f"if meter and type({result.code}) in CONTAINERS: allow_result({result.code})"
+            )
         self.line(f"return {result.code}")
         lines = (
             [f" {line}" for line in opening] + self._body.lines + [f" {line}" for line in closing]

@@ -6,11 +6,21 @@ import builtins
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 
 from lab.feel import access, limits
 from lab.feel.boundary import to_feel
-from lab.feel.faults import Fault, Mismatch, Span, Undecided, Unknown, Unrecorded, settle
+from lab.feel.faults import (
+    Fault,
+    Mismatch,
+    NullOperand,
+    Span,
+    Undecided,
+    Unknown,
+    Unrecorded,
+    settle,
+)
 from lab.feel.numbers import NUMBERS
 from lab.feel.temporals import DateTime
 from lab.feel.values import ABSENT, NOW, VARIABLE, Function, Opaque, Scope, Value, expected
@@ -75,6 +85,8 @@ class Site:
             return None
 
     def field(self, value: Value, owner: int = 0) -> Value:
+        if value is None and not (self.strict or self.lenient):
+            self.fault(NullOperand(f"cannot read `{self.name}` of null"))
         if (found := self.probe(value)) is not ABSENT:
             return found
         self.absent(owner)
@@ -138,11 +150,14 @@ NAMESPACE: dict[str, object] = {
     "NUMBERS": NUMBERS,
     "NOT_THERE": (KeyError, TypeError),
     "LIMITS": (limits.Exceeded, RecursionError),
+    "CONTAINERS": limits.CONTAINERS,
+    "Decimal": Decimal,
     "Fault": Fault,
     "Function": Function,
     "Overlay": Overlay,
     "Undecided": Undecided,
     "allow_items": limits.allow_items,
+    "allow_result": limits.allow_result,
     "follow": follow,
     "graver": graver,
     "partial": partial,
