@@ -1,3 +1,68 @@
+"""`lab scaffold`, `lab amend`, `lab check` and `lab schema`."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from lab.cli.amend import AmendCommand, amend
+
 commands = typer.Typer(no_args_is_help=True)
+
+
+class Format(StrEnum):
+    MANIFEST = "manifest"
+    FLOW = "flow"
+
+
+@commands.command()
+def scaffold(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET")],
+    out: Annotated[Path, typer.Option(metavar="ACTIVITY", help="The folder to write.")],
+    name: Annotated[str | None, typer.Option(help="By default, the dataset's name.")] = None,
+) -> None:
+    """Write a baseline that allows every recorded step."""
+    from lab.api import activities
+
+    activity = activities.scaffold(dataset, out=out, name=name)
+    print(f"wrote {out}: {_counted(len(activity.logic.steps), 'step')}, allowed in any order")
+
+
+commands.command(cls=AmendCommand)(amend)
+
+
+@commands.command()
+def check(
+    activity: Annotated[Path, typer.Argument(metavar="ACTIVITY")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Review an activity without running it. Exits 1 on errors, and 2 if it is unreadable."""
+    from lab.api import activities
+
+    problems = activities.check(activity)
+    errors = sum(problem.severity == "error" for problem in problems)
+    warnings = len(problems) - errors
+    if as_json:
+        listed = [problem.to_json() for problem in problems]
+        report = {"errors": errors, "warnings": warnings, "problems": listed}
+        print(json.dumps(report, ensure_ascii=False, indent=2))
+    else:
+        for problem in problems:
+            print(problem, end="\n\n")
+        print(f"{activity}: {_counted(errors, 'error')}, {_counted(warnings, 'warning')}")
+    raise typer.Exit(1 if errors else 0)
+
+
+@commands.command()
+def schema(format: Format) -> None:
+    """Print the JSON Schema of activity.toml or of flow.toml, for editors."""
+    from lab.activity import schemas
+
+    sys.stdout.write(schemas.published(format.value))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

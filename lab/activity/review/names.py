@@ -1,0 +1,46 @@
+"""Ledger objects and fields that expressions read and the contract does not declare."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from lab import feel
+from lab.activity.manifest import Manifest
+from lab.activity.review.problem import Problem, error, warning
+from lab.activity.review.subject import Subject
+from lab.errors import Place, did_you_mean
+
+
+def undeclared_objects(reads: Iterable[feel.Path], manifest: Manifest) -> Iterator[tuple[str, str]]:
+    """Each such `domain.object`, with a line of help."""
+    domains = {name.partition(".")[0] for name in manifest.ledger}
+    read = {".".join(path[:2]) for path in reads if len(path) > 1 and path[0] in domains}
+    for name in sorted(read - manifest.ledger.keys()):
+        yield name, did_you_mean(name, manifest.ledger) or "declare it under `[ledger]`"
+
+
+def check_reads(subject: Subject) -> Iterator[Problem]:
+    for rule in subject.logic.rules:
+        if rule.expression:
+            yield from check_paths(rule.expression.reads, rule.title, rule.place, subject)
+    for name, decision in subject.logic.decisions.items():
+        yield from check_paths(decision.reads, f"the decision `{name}`", decision.place, subject)
+
+
+def check_paths(
+    reads: Iterable[feel.Path], reader: str, place: Place, subject: Subject
+) -> Iterator[Problem]:
+    manifest, place = subject.manifest, Place(place.file, place.line, place.within)
+    for name, help in undeclared_objects(reads, manifest):
+        yield error("G17", f"{reader} reads `{name}`, which is not declared", place, help)
+    for path in sorted(reads):
+        if path[:2] == ("input", "data"):
+            code, known = "G03", set(manifest.input.get("properties") or ())
+        elif declared := manifest.ledger.get(".".join(path[:2])):
+            code, known = "G17", set(declared.fields and (*declared.fields, *declared.keys))
+        else:
+            continue
+        if known and len(path) > 2 and path[2] not in known:
+            message = f"{reader} reads `{'.'.join(path[:3])}`, a field that is not declared"
+            help = did_you_mean(path[2], known) or "declare it, or history cannot tell it is empty"
+            yield warning(code, message, place, help)

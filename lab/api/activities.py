@@ -1,0 +1,46 @@
+"""Making and reviewing activities."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from lab.activity import Activity
+from lab.activity.review import Problem, review
+from lab.activity.review.refusals import as_problem
+from lab.errors import LabError
+
+if TYPE_CHECKING:
+    from lab.memory import Dataset
+
+
+def scaffold(
+    dataset: Dataset | str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    name: str | None = None,
+) -> Activity:
+    """A baseline that allows every recorded step. With `out`, it is also written there."""
+    from lab.activity.scaffold import scaffold
+    from lab.memory import Dataset
+
+    activity = scaffold(
+        dataset if isinstance(dataset, Dataset) else Dataset.open(dataset), name=name
+    )
+    if out is None:
+        return activity
+    activity.save(out)
+    return Activity.load(out)
+
+
+def check(activity: Activity | str | PathLike[str]) -> list[Problem]:
+    """The static review, errors first. An activity that is unreadable raises a `LabError`."""
+    if isinstance(activity, Activity):
+        return review(activity)
+    try:
+        loaded = Activity.load(activity)
+    except LabError as error:
+        if problem := as_problem(error):
+            return [problem]
+        raise
+    return review(loaded)
