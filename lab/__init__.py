@@ -11,10 +11,15 @@ if TYPE_CHECKING:
     from lab import dmn as dmn
     from lab import feel as feel
     from lab.activity import Activity as Activity
+    from lab.api.activities import check as check
+    from lab.api.activities import scaffold as scaffold
+    from lab.api.datasets import import_traces as import_traces
     from lab.api.replays import diff as diff
     from lab.api.replays import explain as explain
     from lab.api.replays import replay as replay
+    from lab.api.runs import simulate as simulate
     from lab.errors import LabError as LabError
+    from lab.host import Recorder as Recorder
     from lab.memory import Dataset as Dataset
     from lab.memory import Entry as Entry
     from lab.workbench import GatePolicy as GatePolicy
@@ -22,6 +27,10 @@ if TYPE_CHECKING:
 _PACKAGES = ("cmmn", "dmn", "feel")
 _NAMES = {
     "activity": ("Activity",),
+    "api.activities": ("check", "scaffold"),
+    "api.datasets": ("import_traces",),
+    "api.runs": ("simulate",),
+    "host": ("Recorder",),
     "api.replays": ("diff", "explain", "replay"),
     "errors": ("LabError",),
     "memory": ("Dataset", "Entry"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -37,6 +37,17 @@ class Logic:
     """For each step that a decision performs."""
     choices: Mapping[str, Rule]
     payloads: Mapping[str, Rule]
+    evidence: Mapping[str, feel.Expression]
+    """The condition of each L3 criterion, which also reads its tool's `output`."""
+
+    @property
+    def live_reads(self) -> set[feel.Path]:
+        """What is read only while a task runs, and so never in replay."""
+        expressions = list(self.evidence.values())
+        if isinstance(paradigm := self.paradigm, flow.Flow):
+            mappings = [m for step in paradigm.steps.values() for m in (step.inputs, step.outputs)]
+            expressions += [f.expression for m in (*mappings, paradigm.ports) for f in m.values()]
+        return {path for expression in expressions for path in expression.reads}
 
     @property
     def rules(self) -> Iterator[Rule]:
@@ -80,6 +91,8 @@ class _Reader:
         for condition in conditions:
             if condition.expression:
                 self.check(condition.expression, condition.role, condition.owner, condition.place)
+        for formula in paradigm.expressions if isinstance(paradigm, flow.Flow) else ():
+            self.check_names(formula.expression, formula.description, formula.place, formula.locals)
         ports = self.manifest.ports.items()
         return Logic(
             self.manifest,
@@ -93,6 +106,11 @@ class _Reader:
                 name: self.criterion(name, criterion)
                 for name, criterion in self.manifest.criteria.items()
                 if criterion.level != "L5"
+            },
+            evidence={
+                name: self.evidence(name, criterion.condition)
+                for name, criterion in self.manifest.criteria.items()
+                if criterion.level == "L3" and criterion.condition
             },
             conclusions=dict(self.conclusions(paradigm)),
             choices={
@@ -138,6 +156,7 @@ class _Reader:
                 self.shown(name),
                 names=self.names,
                 read=partial(self.imported, name),
+                siblings=names,
             )
             for name in names
         }
@@ -202,20 +221,36 @@ class _Reader:
             expression = feel.parse(f"`{name}`", names=self.names)
             yield step, computed_rule("conclusion", step, expression, place, self.decisions)
 
+    def evidence(self, name: str, text: str) -> feel.Expression:
+        place, title = self.place("criteria", name, "condition"), describe("criterion", name)
+        expression = self.parse(text, title, place, ("output",))
+        self.check_names(expression, title, place, ("output",))
+        return expression
+
     def rule(self, role: str, owner: str, text: str, *keys: str) -> Rule:
         place = self.place(*keys)
-        try:
-            expression = feel.parse(text, names=self.names)
-        except ExpressionError as error:
-            raise error.located(place, describe(role, owner)) from None
+        expression = self.parse(text, describe(role, owner), place)
         self.check(expression, role, owner, place)
         return computed_rule(role, owner, expression, place, self.decisions)
 
-    def check(self, expression: feel.Expression, role: str, owner: str, place: Place) -> None:
+    def parse(
+        self, text: str, title: str, place: Place, local: Iterable[str] = ()
+    ) -> feel.Expression:
         try:
-            expression.check_names(self.names, item_fields=ITEM_FIELDS)
+            return feel.parse(text, names=self.names.union(local))
         except ExpressionError as error:
-            raise error.located(place, describe(role, owner)) from None
+            raise error.located(place, title) from None
+
+    def check_names(
+        self, expression: feel.Expression, title: str, place: Place, local: Iterable[str] = ()
+    ) -> None:
+        try:
+            expression.check_names(self.names.union(local), item_fields=ITEM_FIELDS)
+        except ExpressionError as error:
+            raise error.located(place, title) from None
+
+    def check(self, expression: feel.Expression, role: str, owner: str, place: Place) -> None:
+        self.check_names(expression, describe(role, owner), place)
         if role != "precondition" and any(path[0] == "args" for path in expression.reads):
             raise ExpressionError(
                 f"`args` is read in {describe(role, owner)}, where no step is being asked for",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,9 @@ from lab import dmn, feel
 from lab.errors import ModelError, Place
 from lab.paradigm import Condition
 
+_QUOTED_OR_GAP = re.compile(
+    r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?:\s|//[^\n]*|/\*.*?\*/)+""", re.DOTALL
+)
 _ROLE_WORDS = {
     "precondition": "the precondition of",
     "entry": "the entry condition of",
@@ -82,7 +86,7 @@ def computed_rule(
     key = digest_of(role, owner, expression.tree)
     digest = digest_of(key, sorted((d.name, d.fingerprint) for d in needed))
     reads = frozenset(expression.reads).union(*(decision.reads for decision in needed))
-    text = " ".join(expression.text.split())
+    text = _one_line(expression.text)
     return Rule(role, owner, text, expression, place, key, digest, needed, reads)
 
 
@@ -122,3 +126,8 @@ def refuse_cycles(decisions: Mapping[str, dmn.Decision]) -> None:
     for name, decision in decisions.items():
         if any(behind is decision for behind in decisions_behind(decision.reads, decisions)):
             raise ModelError(f"the decision `{name}` depends on itself", decision.place)
+
+
+def _one_line(text: str) -> str:
+    """Without comments, since on one line a `//` would seem to swallow what follows."""
+    return _QUOTED_OR_GAP.sub(lambda found: found[1] or " ", text).strip()

@@ -80,7 +80,7 @@ class Judge:
 
     def take_judgement(self, holds: bool, detail: str) -> list[str]:
         """Notes a judgement, and gives the ids of the semantic conditions that it is about."""
-        digest = jsontext.decode(detail).get("digest")
+        digest = (jsontext.decode(detail) or {}).get("digest", "")
         self.judgements[digest] = holds
         return [
             condition.id
@@ -159,5 +159,5 @@ def _undecided(rule: Rule, why: str) -> Objection:
 
 @lru_cache(maxsize=256)
 def _declared(declaration: str) -> tuple[frozenset[str], frozenset[str]]:
-    detail = jsontext.decode(declaration)
-    return frozenset(detail["steps"]), frozenset(detail["rules"])
+    detail = jsontext.decode(declaration) or {}
+    return frozenset(detail.get("steps") or ()), frozenset(detail.get("rules") or ())

@@ -54,7 +54,7 @@ def _operands(expression: feel.Expression, view: TaskView) -> Iterator[tuple[str
             outer = feel.reads_of(node) - feel.reads_of(node.iterations[0].source)
             yield from ((".".join(path), _shown(_path(path), view)) for path in sorted(outer))
         elif feel.reads_of(node) and node.span:
-            yield " ".join(expression.source_of(node).split()), _shown(node, view)
+            yield " ".join(expression.text[slice(*node.span)].split()), _shown(node, view)
 
 
 def _path(path: feel.Path) -> tree.Node:

@@ -19,7 +19,7 @@ def surviving_requests(entries: Iterable[tuple[Any, ...]]) -> set[int]:
     latest = None
     for seq, type, name, status, ref, detail in entries:
         if type == "declaration":
-            write_tools = jsontext.decode(detail).get("write_tools")
+            write_tools = (jsontext.decode(detail) or {}).get("write_tools")
         elif type in ("request", "call") and status == "allowed":
             latest = seq
             # Nothing takes back what reached the world. Undeclared, any step may have.

@@ -35,16 +35,16 @@ def contract_differences(old: Logic, new: Logic) -> Iterator[Difference]:
         elif key == "preauthorised":
             for tool in sorted(set(value) ^ set(before[key])):
                 if tool in value:
-                    yield Difference(
-                        "unjudged", f"`{tool}` may now act before release, a wider authority"
-                    )
+                    yield Difference("unjudged", f"`{tool}` may now act before release")
                 elif tool in new.steps or tool not in old.steps:
                     yield Difference("unjudged", f"`{tool}` may no longer act before release")
         elif key in _NOUNS:
             for name in {**before[key], **value}:
                 was, now = before[key].get(name), value.get(name)
                 if was != now and not _told_elsewhere(key, name, was, now, old, new):
-                    yield Difference("unjudged", _told(key, name, was, now), (was, now))
+                    yield Difference(
+                        "unjudged", f"{_NOUNS[key]} `{name}` {_how(was, now)}", (was, now)
+                    )
         else:
             yield Difference(
                 "unjudged",
@@ -61,15 +61,6 @@ def _told_elsewhere(key: str, name: str, was: Any, now: Any, old: Logic, new: Lo
     element = new.paradigm.elements.get(name)
     step_is_gone = name in old.steps and (element is None or element.kind == "decision")
     return key in ("tools", "cards") and now is None and step_is_gone
-
-
-def _told(key: str, name: str, was: Any, now: Any) -> str:
-    text = f"{_NOUNS[key]} `{name}` {_how(was, now)}"
-    return (
-        f"{text}, a wider authority"
-        if was is None and key in ("tools", "ledger", "listeners")
-        else text
-    )
 
 
 def _how(was: Any, now: Any) -> str:

@@ -97,7 +97,7 @@ def _table_differences(old: dmn.Decision, new: dmn.Decision) -> Iterator[Differe
         if (before := old_tables.get(table.name)) is None:
             continue
         for change in dmn.diff_tables(before, table):
-            text = f"in the table `{table.name}`, {change.text}"
+            text = f"in the table `{table.name}`, {change.sentence}"
             if change.new is not None:
                 yield Difference("decision", text, new.fingerprint, ("row", table, change.new))
             elif change.old is not None:

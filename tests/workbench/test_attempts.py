@@ -1,0 +1,85 @@
+"""How tasks are cut into attempts and labelled."""
+
+import pytest
+
+import lab
+from tests.workbench.shop import draft, order, shop, task, win
+
+SHOP = shop()
+
+
+def acted(*actions):
+    run = task(SHOP, "t")
+    verbs = {
+        "work": lambda: draft(run, 5),
+        "submit": run.submit,
+        "reject": run.reject,
+        "release": run.release,
+        "stop": run.stop,
+        "pause": run.pause,
+        "resume": run.resume,
+        "praise": lambda: run.signal("win"),
+        "complain": lambda: run.signal("failure"),
+    }
+    for action in actions:
+        verbs[action]() if action in verbs else run.end(action)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("actions", "labels"),
+    [
+        ("work submit release released", "win"),
+        ("work submit reject work submit release released", "failure win"),
+        ("work submit reject work submit reject terminated", "failure failure"),
+        ("work submit reject work", "failure unlabelled"),
+        ("work stop terminated", "failure"),
+        ("work stop resume work submit release released", "failure win"),
+        ("work pause resume work submit release released", "win"),
+        ("work blocked", "failure"),
+        ("work stalled", "failure"),
+        ("work exhausted", "failure"),
+        ("work submit release terminated", "failure"),
+        ("work submit release released complain", "failure"),
+        ("work submit reject work submit release released complain", "failure failure"),
+        ("work", "unlabelled"),
+        ("work submit finished", "unlabelled"),
+        ("work submit finished praise", "win"),
+        ("work submit finished complain", "failure"),
+        ("work submit finished praise complain", "failure"),
+        ("work submit finished complain praise", "win"),
+        ("work submit reject terminated praise", "failure"),
+    ],
+)
+def test_labels(stored, actions, labels):
+    result = lab.replay(stored(acted(*actions.split())), SHOP, SHOP)
+    assert result.attempts["label"].to_list() == labels.split()
+    assert result.attempts["attempt"].to_list() == list(range(1, len(labels.split()) + 1))
+
+
+def test_a_refused_submission_closes_no_attempt(stored):
+    strict = shop(criteria={"small": "sales.order.discount <= 10"})
+    run = task(strict, "t")
+    draft(run, 30)
+    assert not run.submit()
+    draft(run, 5)
+    result = lab.replay(stored(win(run)), strict, strict)
+    assert result.attempts.select("label", "change").rows() == [("win", "kept")]
+
+
+def test_a_late_signal_disputes_its_own_task_only(stored):
+    tasks = stored(order(SHOP, "a"), order(SHOP, "b"), order(SHOP, "c"))
+    before = tasks.version
+    tasks.signal("a", "failure", reason="the customer complained")
+    labels = lab.replay(tasks, SHOP, SHOP).attempts.select("task", "label").rows()
+    assert labels == [("a", "failure"), ("b", "win"), ("c", "win")]
+    assert lab.replay(lab.Dataset.open(tasks.path, version=before), SHOP, SHOP).wins["total"] == 3
+
+
+def test_an_unlabelled_attempt_is_shown_and_never_scored(stored):
+    result = lab.replay(stored(acted("work")), SHOP, shop(requires={"draft": "false"}))
+    assert result.attempts.select("candidate", "change", "step").rows() == [
+        ("blocked", None, "draft")
+    ]
+    assert result.wins["total"] == result.failures["total"] == 0
+    assert result.gate == "inconclusive"
