@@ -1,0 +1,183 @@
+"""Running activities: one task, a simulation of many, and the audit of what was recorded."""
+
+from __future__ import annotations
+
+import re
+import runpy
+import uuid
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from lab.activity import Activity
+from lab.errors import InputError, Place, UsageError
+from lab.host import Host, LlmAgent, ScriptedDesk, Task
+from lab.host import audit as auditing
+from lab.host.clocks import SystemClock
+from lab.host.ports import Desk
+from lab.host.simulation import Script, Staged
+from lab.host.simulation.script import FILE
+from lab.host.timeline import Narrator
+from lab.host.views import FileScreen
+from lab.llm import Client
+from lab.memory import Dataset, Row, jsontext
+
+Location: TypeAlias = str | PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Simulated:
+    """What a simulation added to a dataset."""
+
+    dataset: Dataset
+    tasks: int
+    """The new tasks. Those that the dataset held already add nothing."""
+    entries: int
+    endings: dict[str, int]
+    """How all the tasks that were run ended."""
+
+
+def simulate(
+    activity: Activity | Location,
+    *,
+    tasks: int,
+    seed: int = 0,
+    into: Dataset | Location,
+    simulation: Location | None = None,
+    progress: Callable[[], object] | None = None,
+) -> Simulated:
+    """Runs seeded, synthetic tasks on the host, and appends them in one commit.
+
+    `simulation` names a file in place of the activity's `simulation.toml`. `progress` is called
+    after each task.
+    """
+    if tasks < 1:
+        raise UsageError(f"cannot simulate {tasks} tasks", help="ask for one or more")
+    script = Script(_loaded(activity), simulation)
+    dataset = into if isinstance(into, Dataset) else Dataset.writer(into)
+    policy = dataset.policy
+    endings: Counter[str] = Counter()
+
+    def rows() -> Iterator[Row]:
+        for serial in range(1, tasks + 1):
+            task = Staged(script, seed, serial, policy=policy).run()
+            endings[task.ending or "running"] += 1
+            yield from task.recorder.rows
+            if progress:
+                progress()
+
+    appended = dataset.append(rows())
+    return Simulated(dataset, appended.tasks, appended.entries, dict(endings.most_common()))
+
+
+def run(
+    activity: Activity | Location,
+    data: Mapping[str, Any] | None = None,
+    message: str | None = None,
+    *,
+    ledger: Mapping[str, Any] | None = None,
+    model: str | None = None,
+    api_base: str | None = None,
+    reviewer: str | None = None,
+    tools: Mapping[str, Callable[..., Any]] | Location | None = None,
+    desk: Desk | None = None,
+    owner: str = "owner",
+    into: Dataset | Location | None = None,
+    workspace: Location | None = None,
+    task: str | None = None,
+    resume: bool = False,
+    view: Location | None = None,
+    tell: Callable[[str], object] | None = None,
+) -> Task:
+    """Runs one task until it ends or nobody answers. `lab.host.Host` takes every port.
+
+    Unless `tools` are given, the activity's simulation supplies mocks, and the agent, data and
+    ledger where they are not given. Such a task is marked synthetic. `tell` gets the timeline.
+    """
+    activity, task = _loaded(activity), task or uuid.uuid4().hex[:12]
+    is_mocked = tools is None and FILE in activity.files
+    name = re.sub(r"[^\w-]+", "-", activity.name) + "-synthetic" * is_mocked
+    ports = _models(activity, model, reviewer, api_base) | {
+        "people": {"owner": owner},
+        "dataset": into or Path("runs", name),
+        "workspace": workspace or Path("runs", f"{name}.sqlite"),
+        "screen": view and FileScreen(Path(view)),
+        "on_entry": tell and Narrator(tell),
+    }
+    if is_mocked:
+        serial = zlib.crc32(task.encode()) % 899_999
+        staged = Staged(Script(activity), 0, serial, clock=SystemClock(), **ports)
+        host, ledger = staged.host, {**staged.ledger, **(ledger or {})}
+        if data is None:
+            data, message = staged.data, staged.message if message is None else message
+    else:
+        functions = (
+            tools if tools is None or isinstance(tools, Mapping) else _functions(tools, activity)
+        )
+        host = Host(activity, tools=functions, **ports)
+    if resume:
+        running = host.resume(task)
+        running.resume() if running.is_suspended else running.tick()
+    else:
+        running = host.start(data, message or "", task=task, ledger=ledger)
+    return host.attend(running, desk or ScriptedDesk({}))
+
+
+def audit(dataset: Dataset | Location) -> auditing.Audit:
+    """Checks each task memory against the run-time criteria that it recorded enough to show."""
+    return auditing.audit(dataset if isinstance(dataset, Dataset) else Dataset.open(dataset))
+
+
+def read_json(given: str | None, option: str) -> dict[str, Any] | None:
+    """An object, from JSON text or from the file of that name."""
+    if given is None:
+        return None
+    is_text = given.lstrip().startswith(("{", "["))
+    place = Place(option if is_text else given)
+    try:
+        value = jsontext.decode(given if is_text else Path(given).read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"cannot read the file: {error.strerror}", place, f"{option} takes a file, or JSON text"
+        ) from None
+    except jsontext.UNREADABLE as error:
+        raise InputError(f"this is not JSON in UTF-8: {error}", place) from None
+    if not isinstance(value, dict):
+        raise InputError(f"{option} takes a JSON object", place, 'write it as {"name": value}')
+    return value
+
+
+def _loaded(activity: Activity | Location) -> Activity:
+    return activity if isinstance(activity, Activity) else Activity.load(activity)
+
+
+def _models(
+    activity: Activity, model: str | None, reviewer: str | None, api_base: str | None
+) -> dict[str, Any]:
+    ports: dict[str, Any] = {}
+    if api_base and not (model or reviewer):
+        raise UsageError(
+            "a server is named, but no model", help="add --model, such as openai/local"
+        )
+    if model:
+        ports["agent"] = ports["llm"] = LlmAgent(Client(model, api_base=api_base))
+    if reviewer:
+        roles = {each.reviewer for each in activity.manifest.criteria.values() if each.reviewer}
+        ports["reviewers"] = dict.fromkeys(roles, LlmAgent(Client(reviewer, api_base=api_base)))
+    return ports
+
+
+def _functions(file: Location, activity: Activity) -> dict[str, Callable[..., Any]]:
+    try:
+        names = runpy.run_path(str(file))
+    except Exception as error:  # the user's own code
+        raise UsageError(
+            f"cannot load the tools: {type(error).__name__}: {error}", Place(str(file))
+        ) from None
+    # A dict `TOOLS` holds those whose names are not Python's.
+    names = {**names, **names.get("TOOLS", {})}
+    return {name: names[name] for name in activity.manifest.tools if callable(names.get(name))}

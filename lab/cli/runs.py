@@ -1,0 +1,126 @@
+"""The commands that run activities, and audit what they recorded."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+commands = typer.Typer(no_args_is_help=True)
+
+_NOT_RELEASED, _WAITING = 1, 3
+_Activity = Annotated[Path, Argument(help="The activity's folder.")]
+
+
+def _json(help: str) -> Any:
+    return Option(metavar="JSON", help=f"{help} JSON text, or a file of it.")
+
+
+@commands.command()
+def run(
+    activity: _Activity,
+    data: Annotated[str | None, _json("The task's data.")] = None,
+    message: Annotated[str | None, Option(help="The task's message.")] = None,
+    ledger: Annotated[str | None, _json("Records and rows to store first.")] = None,
+    model: Annotated[str | None, Option(help="The agent's LLM, as litellm names it.")] = None,
+    api_base: Annotated[str | None, Option(metavar="URL", help="The LLM's server.")] = None,
+    reviewer: Annotated[str | None, Option(help="Another LLM, for the L4 criteria.")] = None,
+    tools: Annotated[
+        Path | None, Option(help="A Python file with a function for each tool.")
+    ] = None,
+    answers: Annotated[
+        str | None, _json("Answers and events by name, in place of prompts.")
+    ] = None,
+    owner: Annotated[str, Option(help="Who releases the work.")] = "owner",
+    into: Annotated[Path | None, Option(help="The dataset. Default: runs/NAME.")] = None,
+    workspace: Annotated[Path | None, Option(help="The ledger and the running tasks.")] = None,
+    task: Annotated[str | None, Option(help="An id for the task.")] = None,
+    resume: Annotated[str | None, Option(metavar="TASK", help="Go on with this task.")] = None,
+    view: Annotated[Path | None, Option(help="An HTML file that shows the latest view.")] = None,
+) -> None:
+    """Run one task. What you do not give comes from the activity's simulation.
+
+    Exits 0 if it is released, 1 if it ends otherwise, and 3 if it is left waiting.
+    """
+    from lab.api import runs
+    from lab.host import ScriptedDesk, TerminalDesk
+    from lab.host.timeline import printable
+
+    script = runs.read_json(answers, "--answers")
+    done = runs.run(
+        activity,
+        runs.read_json(data, "--data"),
+        message,
+        ledger=runs.read_json(ledger, "--ledger"),
+        model=model,
+        api_base=api_base,
+        reviewer=reviewer,
+        tools=tools,
+        desk=TerminalDesk() if script is None else ScriptedDesk(script),
+        owner=owner,
+        into=into,
+        workspace=workspace,
+        task=resume or task,
+        resume=resume is not None,
+        view=view,
+        tell=print,
+    )
+    print()
+    if done.ending is None:
+        print(printable(f"Task {done.id} is {done.state}."))
+        print(printable(f"To go on, give the same command with --resume {done.id}"))
+        raise typer.Exit(_WAITING)
+    print(printable(f"Task {done.id} ended as {done.ending}."))
+    if done.ending != "released":
+        raise typer.Exit(_NOT_RELEASED)
+
+
+@commands.command()
+def simulate(
+    activity: _Activity,
+    into: Annotated[Path, Option(help="The dataset, which is made if need be.")],
+    tasks: Annotated[int, Option(help="How many to run.")] = 100,
+    seed: Annotated[int, Option(help="The same seed gives the same tasks.")] = 0,
+    simulation: Annotated[Path | None, Option(help="In place of its simulation.toml.")] = None,
+) -> None:
+    """Run synthetic tasks on the host, from the activity's simulation."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from lab.api import runs
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        job = bar.add_task("Simulating", total=tasks)
+        added = runs.simulate(
+            activity,
+            tasks=tasks,
+            seed=seed,
+            into=into,
+            simulation=simulation,
+            progress=lambda: bar.advance(job),
+        )
+    print(f"Added {added.tasks:,} synthetic tasks and {added.entries:,} entries to {into}")
+    if added.tasks < tasks:
+        print(f"It held the other {tasks - added.tasks:,} already; another --seed gives new ones.")
+    print("Endings: " + ", ".join(f"{count:,} {name}" for name, count in added.endings.items()))
+
+
+@commands.command()
+def audit(
+    dataset: Annotated[Path, Argument(help="The dataset.")],
+    as_json: Annotated[bool, Option("--json", help="List every breach, as JSON.")] = False,
+) -> None:
+    """Check task memories against the run-time compliance criteria.
+
+    Exits 1 if any is breached, and 3 if there was nothing to check.
+    """
+    from lab.api import runs
+
+    found = runs.audit(dataset)
+    print(json.dumps(found.to_json(), ensure_ascii=False) if as_json else found)
+    if not found.passed:
+        raise typer.Exit(1 if found.breaches else 3)

@@ -1,0 +1,76 @@
+"""What a task learned from outside, in order. Running the host over it again resumes the task."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from lab.errors import Place, UsageError
+from lab.host.inputs import Input
+from lab.host.ports import Clock, Item, Store
+from lab.memory import jsontext
+
+_Value = TypeVar("_Value")
+
+
+class Journal:
+    """The host is deterministic but for what it fetches through here, the time included."""
+
+    def __init__(self, task: str, store: Store, clock: Clock, past: Iterable[Item] = ()) -> None:
+        self._task = task
+        self._store = store
+        self._clock = clock
+        self._past = deque(past)
+        self._count = 0
+        self.entries: Callable[[], int] = lambda: 0
+        self.now = self._past[0].time if self._past else clock.now()
+
+    @property
+    def is_live(self) -> bool:
+        return not self._past
+
+    def once(self, tag: str, fetch: Callable[[], _Value], shape: Any = Any) -> _Value:
+        """What `fetch` gave the first time that the task came this way."""
+        if self._past:
+            item = self._past.popleft()
+            if (item.tag, item.entries) != (tag, self.entries()):
+                raise self.astray()
+        else:
+            text = jsontext.encode(fetch())
+            item = Item(tag, self.entries(), max(self.now, self._clock.now()), text)
+            if not self._store.append(self._task, self._count, item):
+                help = "resume it again to see where it stands now"
+                raise UsageError("another host has moved the task on", self._place, help)
+        self._count += 1
+        self.now = item.time
+        # Through its text the first time too, so that both times are alike.
+        value: _Value = _decoder(shape)(item.text)
+        return value
+
+    def next_input(self, inbox: deque[Input]) -> Input | None:
+        if self._past:
+            arrives = self._past[0][:2] == ("input", self.entries())
+        else:
+            arrives = bool(inbox)
+        return self.once("input", inbox.popleft, Input) if arrives else None
+
+    def astray(self) -> UsageError:
+        return UsageError(
+            "the task cannot resume: it does not run as it did before",
+            self._place,
+            "resume it with the release of the lab that started it",
+        )
+
+    @property
+    def _place(self) -> Place:
+        return Place(within=f"task `{self._task}`")
+
+
+@cache
+def _decoder(shape: Any) -> Callable[[str], Any]:
+    return msgspec.json.Decoder(shape, float_hook=Decimal).decode
