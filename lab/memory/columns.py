@@ -64,7 +64,8 @@ class Row(NamedTuple):
     """An entry for bulk producers: cheap to make, and checked only when it is appended."""
 
     task: str
-    seq: int
+    seq: int | None
+    """None for a late signal, which takes the task's next free number."""
     type: str
     name: str = ""
     status: str = ""

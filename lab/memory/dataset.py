@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,11 +13,14 @@ from typing import Any, Self
 import polars as pl
 
 from lab.errors import DatasetError, Place, UsageError, did_you_mean
-from lab.memory import checks, columns, exchange, table
+from lab.memory import checks, columns, exchange, selection, table, upkeep
 from lab.memory.attempts import attempts
 from lab.memory.columns import IS_STEP, Entries, Row
 from lab.memory.entry import Entry
+from lab.memory.governance import Policy
 from lab.memory.intake import Appended, Intake
+from lab.memory.policies import Governor, stored_policy
+from lab.memory.selection import Moment, Several
 from lab.memory.spool import Spool
 
 _READ_ROWS = 200_000
@@ -28,6 +31,8 @@ class Dataset:
 
     def __init__(self, snapshot: table.Snapshot) -> None:
         self._snapshot = snapshot
+        self._chosen: pl.Series | None = None
+        self._selection: dict[str, Any] = {}
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, version: int | None = None) -> Self:
@@ -35,11 +40,11 @@ class Dataset:
         return cls(table.load(Path(path), version))
 
     @classmethod
-    def create(cls, path: str | os.PathLike[str]) -> Self:
-        """Opens the dataset, first making an empty one if there is none."""
+    def create(cls, path: str | os.PathLike[str], *, sensitive: Iterable[str] = ()) -> Self:
+        """Opens the dataset, or makes an empty one. `sensitive` fields join its policy."""
         dataset = cls.writer(path)
-        if dataset.version < 0:
-            dataset.append([])
+        if dataset.version < 0 or sensitive:
+            dataset.append([], sensitive=sensitive)
         return dataset
 
     @classmethod
@@ -59,13 +64,56 @@ class Dataset:
     def version(self) -> int:
         return self._snapshot.version
 
+    @property
+    def selection(self) -> dict[str, Any]:
+        """How the tasks were chosen, as JSON values. Empty where all of them are."""
+        return dict(self._selection)
+
+    @property
+    def policy(self) -> Policy:
+        return stored_policy(self._snapshot)
+
     def __repr__(self) -> str:
-        return f"Dataset({str(self.path)!r}, version={self.version})"
+        chosen = f", selection={self._selection}" if self._selection else ""
+        return f"Dataset({str(self.path)!r}, version={self.version}{chosen})"
+
+    def select(
+        self,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        version: Several = (),
+        label: Several = (),
+        source: Several = (),
+        llm: Several = (),
+        task: Several = (),
+        learnable: bool | None = None,
+    ) -> Self:
+        """The whole tasks that meet every condition given. `lab.select` adds FEEL."""
+        wanted = {"version": version, "label": label, "source": source, "llm": llm, "task": task}
+        choice = selection.describe(since, until, wanted, learnable)
+        return self.restrict(selection.choose(self.scan, choice), choice) if choice else self
+
+    def restrict(self, tasks: Iterable[str], choice: Mapping[str, Any]) -> Self:
+        """Only these tasks. `choice` says how they were found, and joins `selection`."""
+        narrowed = type(self)(self._snapshot)
+        ids = tasks if isinstance(tasks, pl.Series) else pl.Series(list(tasks), dtype=pl.String)
+        chosen = self._chosen
+        narrowed._chosen = ids if chosen is None else ids.filter(ids.is_in(chosen.implode()))
+        overlap = self._selection.keys() & choice.keys()
+        narrowed._selection = {
+            **({"of": self._selection} if overlap else self._selection),
+            **choice,
+        }
+        return narrowed
 
     def scan(self, inputs_only: bool = False) -> pl.LazyFrame:
         """One row an entry. Within an append, a task's inputs lie together and in order."""
         snapshot = self._snapshot
-        return snapshot.scan(snapshot.inputs() if inputs_only else snapshot.files)
+        entries = snapshot.scan(snapshot.inputs() if inputs_only else snapshot.files)
+        if self._chosen is None:
+            return entries
+        return entries.filter(pl.col("task").is_in(self._chosen.implode()))
 
     def entries(self, task: str) -> list[Entry]:
         """One task's entries, in order."""
@@ -95,6 +143,21 @@ class Dataset:
         """One row an attempt, with its label."""
         return attempts(self.scan(True))
 
+    def tasks(self) -> pl.DataFrame:
+        """One row a task, with the label of its last attempt."""
+        counts = (
+            self.scan()
+            .group_by("task")
+            .agg(ended=pl.col("time").max(), steps=IS_STEP.sum(), entries=pl.len())
+        )
+        last = self.attempts().unique("task", keep="last", maintain_order=True)
+        last = last.rename({"attempt": "attempts", "time": "started"})
+        return last.join(counts.collect(), on="task", maintain_order="left")
+
+    def frame(self) -> pl.DataFrame:
+        """One row an entry, each task's together and in order."""
+        return pl.concat([pl.DataFrame(schema=columns.SCHEMA), *self.batches()])
+
     def info(self) -> dict[str, Any]:
         """Counts of tasks, entries, won and failed attempts, and of each step asked for."""
         labels = self.attempts()["label"]
@@ -111,7 +174,7 @@ class Dataset:
         """Writes JSON Lines, gzipped if the name ends in `.gz`. Returns the number of entries."""
         return exchange.write_lines(self.batches(), Path(path))
 
-    def append(self, entries: Entries) -> Appended:
+    def append(self, entries: Entries, *, sensitive: Iterable[str] = ()) -> Appended:
         """Adds the entries in one commit, or none of them. Those already there add nothing."""
         try:
             with contextlib.closing(Spool(self.path)) as spool:
@@ -119,7 +182,7 @@ class Dataset:
                     checks.check_entries(frame)
                     if frame.height:
                         spool.add(frame)
-                return self._commit(spool)
+                return self._commit(spool, sensitive)
         except OSError as error:
             raise table.unwritable(self.path, error) from error
 
@@ -139,15 +202,33 @@ class Dataset:
             raise UsageError(f"`{label}` is not a label", help="use `win` or `failure`")
         given = {"reason": reason, "by": by, "corrections": corrections}
         detail = {name: value for name, value in given.items() if value is not None}
-        row = Row(task, 0, "signal", "", label, detail, ref, datetime.now(UTC), group)
-        frame = next(columns.batches([row]))
-        self.append([columns.Batch(frame.with_columns(seq=pl.lit(None, pl.Int32)))])
+        self.append([Row(task, None, "signal", "", label, detail, ref, datetime.now(UTC), group)])
 
-    def _commit(self, spool: Spool) -> Appended:
+    def purge(
+        self, tasks: Several = (), *, expired: bool = False, reason: str | None = None
+    ) -> upkeep.Purged:
+        """Removes the named or expired tasks for good, from older versions too."""
+        named = selection.listed(tasks)
+        if not (named or expired):
+            raise UsageError("nothing is named to purge", help="name tasks, or ask for the expired")
+        if reason:
+            reason = self.policy.protector().value(reason)[0]
+        purged = upkeep.purge(self.path, named, expired, reason)
+        self._snapshot = table.load(self.path)
+        return purged
+
+    def purges(self) -> list[dict[str, Any]]:
+        """The record of each purge: version, time, tasks, entries, reason and digests."""
+        return upkeep.purges(self._snapshot)
+
+    def _commit(self, spool: Spool, sensitive: Iterable[str]) -> Appended:
         with table.writing(self.path) as transaction:
+            governor = Governor(transaction, sensitive)
             intake = Intake(transaction.base, spool.tasks())
+            upkeep.merge_small_files(transaction)
             for frame in spool:
-                transaction.add(intake.admit(frame))
+                transaction.add(intake.admit(governor.govern(frame)))
+            governor.save()
             committed = transaction.commit()
         self._snapshot = replace(committed, root=self.path)
         return intake.outcome

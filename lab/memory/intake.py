@@ -129,6 +129,8 @@ def _numbered(late: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
     late = late.join(last, on="task", how="left", maintain_order="left")
     for row in late.filter(pl.col("last").is_null()).head(1).iter_rows(named=True):
         raise refusal(row, "a signal is for a task that the dataset does not hold")
+    for row in late.filter(pl.col("ref") > pl.col("last")).head(1).iter_rows(named=True):
+        raise refusal(row, "`ref` points to no entry of the task")
     seq = pl.col("last") + _TASK.cum_count().over("task")
     return late.with_columns(seq=seq.cast(pl.Int32)).select(INCOMING.names())
 

@@ -47,7 +47,7 @@ class Snapshot:
     """Paths under `root`, oldest first. Each name ends with the checksum of its file."""
 
     def scan(self, files: Iterable[str], **options: Any) -> pl.LazyFrame:
-        paths = [self._verified(file) for file in files]
+        paths = [self.verified(file) for file in files]
         if not paths:
             return pl.LazyFrame(schema=SCHEMA)
         return pl.scan_parquet(paths, schema=SCHEMA, glob=False, hive_partitioning=False, **options)
@@ -72,7 +72,7 @@ class Snapshot:
         wanted = pl.col("task").is_in(located["task"].implode())
         return self.scan(sorted(located["file"].unique())).filter(wanted).collect()
 
-    def _verified(self, file: str) -> Path:
+    def verified(self, file: str) -> Path:
         path = self.root / file
         try:
             status = path.stat()
@@ -111,7 +111,7 @@ def load(root: Path, version: int | None = None) -> Snapshot:
 
 def history(root: Path) -> list[dict[str, Any]]:
     """What each commit said of itself, oldest first."""
-    return DeltaTable(root).history()[::-1]
+    return list(DeltaTable(root).history())[::-1]
 
 
 class Transaction:
@@ -121,7 +121,7 @@ class Transaction:
         self.base = base
         self.staging = base.root / OWN / "staging"
         self._version = max(base.version, 0) + 1  # version 0 is the empty table
-        self.removed: list[str] = []
+        self._removed: list[str] = []
         self._added: list[AddAction] = []
 
     def add(self, frame: pl.DataFrame) -> None:
@@ -130,9 +130,13 @@ class Transaction:
             if part.height:
                 self._stage(folder, part)
 
+    def replace(self, files: list[str], frame: pl.DataFrame) -> None:
+        self._removed += files
+        self.add(frame)
+
     def commit(self, note: dict[str, Any] | None = None) -> Snapshot:
         root = self.base.root
-        if self.base.version >= 0 and not (self._added or self.removed):
+        if self.base.version >= 0 and not (self._added or self._removed):
             return self.base
         for action in self._added:
             (root / action.path).parent.mkdir(exist_ok=True)
@@ -172,9 +176,9 @@ class Transaction:
     def _write_log(self, properties: CommitProperties) -> None:
         if self.base.version < 0:
             _create(self.base.root)
-        if not (self._added or self.removed):
+        if not (self._added or self._removed):
             return
-        removals = [RemoveAction(file, True, _now()) for file in self.removed]
+        removals = [RemoveAction(file, True, _now()) for file in self._removed]
         DeltaTable(self.base.root).create_write_transaction(
             [*self._added, *removals], "append", _schema(), "input", commit_properties=properties
         )
