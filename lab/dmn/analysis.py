@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from lab import feel
 from lab.dmn.model import Model
-from lab.dmn.policies import Invalid, Policy, rules_in_words
+from lab.dmn.policies import Invalid, Policy
 from lab.dmn.samples import Dimension, Sample, dimensions
 from lab.dmn.table import SINGLE_HIT, Table, rows_in
 from lab.errors import Place
@@ -18,6 +18,7 @@ from lab.feel.types import Type
 
 MAX_STEPS = 2_000_000
 """For one table. A step tries one value of one column."""
+MAX_RULES = 3_000
 MAX_OF_A_KIND = 20
 
 
@@ -49,6 +50,10 @@ class _OutOfSteps(Exception):
 
 
 def _faults(table: Table, declared: list[Type | None]) -> Iterator[TableFault]:
+    if len(table.rules) > MAX_RULES:
+        message = f"`{table.name}` has more than {MAX_RULES:,} rules, and is not analysed"
+        yield TableFault("unfinished", table, (), {}, message, table.place, "split the table")
+        return
     search = _Search(table, dimensions(table, declared))
     for faults in (search.gaps(), search.overlaps(), search.unreachable()):
         try:
@@ -105,29 +110,26 @@ class _Search:
 
     def unreachable(self) -> Iterator[TableFault]:
         for row in range(len(self.table.rules)):
-            self._spend(sum(len(d.samples) for d in self.dimensions))
-            choices = [
-                [(s.certain, s) for s in d.samples if s.possible >> row & 1]
-                for d in self.dimensions
-            ]
+            choices = [self._passing(dimension, row) for dimension in self.dimensions]
             subject = f"rule {row + 1} of `{self.table.name}` is never hit"
             if not all(choices):
                 column = self.dimensions[choices.index([])].text
                 message = f"{subject}: no allowed value of `{column}` passes its test"
-                yield self._fault(
-                    "unreachable", [row], {}, message, "mend the cell, or remove the rule"
-                )
-            elif (stronger := self._stronger(row)) and next(
-                self._escapes(stronger, choices), None
-            ) is None:
+                yield self._fault("unreachable", [row], {}, message, "mend the cell, or remove it")
+                continue
+            stronger = self._stronger(row)
+            if stronger and next(self._escapes(stronger, choices), None) is None:
                 samples = {at: options[0][1] for at, options in enumerate(choices)}
-                for sample in samples.values():
-                    stronger &= sample.certain
-                winner = rules_in_words([next(rows_in(stronger)) + 1])
-                message = f"{subject}: other rules always win, as {winner} does for {self._in_words(samples)}"
-                yield self._fault(
-                    "unreachable", [row], samples, message, "move it up, narrow them, or remove it"
-                )
+                winners = reduce(and_, (sample.certain for sample in samples.values()), stronger)
+                how = f"as rule {next(rows_in(winners)) + 1} does for {self._in_words(samples)}"
+                message = f"{subject}: other rules always win, {how}"
+                help = "put it first, narrow the others, or remove it"
+                yield self._fault("unreachable", [row], samples, message, help)
+
+    def _passing(self, dimension: Dimension, row: int) -> list[tuple[int, Sample]]:
+        samples = dimension.passing(row)
+        self._spend(len(samples))
+        return [(sample.certain, sample) for sample in samples]
 
     def _escapes(
         self, rules: int, choices: list[list[tuple[int, Sample]]]
@@ -156,9 +158,8 @@ class _Search:
         """The rules that certainly share an input with this one."""
         shared = self.everything
         for dimension in self.dimensions:
-            self._spend(len(dimension.samples))
             here = 0
-            for sample in dimension.samples:
+            for _, sample in self._passing(dimension, row):
                 if sample.typical and sample.certain >> row & 1:
                     here |= sample.certain
             shared &= here

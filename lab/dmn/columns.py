@@ -12,17 +12,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property, cmp_to_key
+from functools import cache, cached_property, cmp_to_key
 from typing import Any
 
 from lab import feel
 from lab.dmn.items import is_temporal, read_temporal
+from lab.dmn.memo import Memo
 from lab.dmn.table import Table, is_closed
 
-_REMEMBERED = 4096
+_SLOT = "c{}"
 _BY_ORDER = cmp_to_key(lambda a, b: feel.order(a, b) or 0)
 
 Lookup = Callable[[feel.Value], int]
+Test = Callable[[feel.Value, feel.Scope], bool | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ class Cell:
     both: int
     limits: bool = False
     """Whether these are the column's allowed values."""
-    compiled: Callable[[feel.Value, feel.Scope], bool | None] | None = None
+    compiled: Test | None = None
 
     @property
     def points(self) -> list[feel.Value]:
@@ -54,6 +56,7 @@ class Column:
     def __init__(self, table: Table, position: int, *, strict: bool, indexed: bool = True) -> None:
         self.header = header = table.inputs[position]
         self.strict = strict
+        self._indexed = indexed
         width = len(table.rules) + 1
         masks: dict[int, int] = {}
         for row, rule in enumerate(table.rules):
@@ -64,16 +67,16 @@ class Column:
         if header.allowed:
             flag = 1 << width - 1
             self.cells.append(Cell(header.allowed, flag, flag | flag << width, limits=True))
-        self.fixed = [cell for cell in self.cells if indexed and self._is_fixed(cell)]
-        self.varying = [cell for cell in self.cells if not (indexed and self._is_fixed(cell))]
+        self.fixed = [cell for cell in self.cells if self._is_fixed(cell)]
+        self.varying = [cell for cell in self.cells if not self._is_fixed(cell)]
         """The cells that `lookups` lets through, and `narrow` then tests."""
         self.points = [point for cell in self.cells for point in cell.points]
         self._untested = (1 << 2 * width) - 1 - sum(cell.both for cell in self.fixed)
-        self.lookups = _Lookups(self._lookup)
+        self.lookups = Memo(self._lookup)
         self.read = self._reader()
 
     def _is_fixed(self, cell: Cell) -> bool:
-        constant = cell.tests.constants is not None and is_closed(cell.tests)
+        constant = self._indexed and cell.tests.constants is not None and is_closed(cell.tests)
         return constant and self.header.expression is not None
 
     def _reader(self) -> feel.Evaluator:
@@ -126,7 +129,10 @@ class Column:
                 raise value.error.with_traceback(None)
             value = value.present or None
         if cell.compiled is None:
-            cell.compiled = cell.tests.compile(strict=self.strict and not cell.limits)
+            strict = self.strict and not cell.limits
+            # Strict mode quotes the cell in its reasons, so it needs the cell's own code.
+            shared = not self.strict and self._is_fixed(cell)
+            cell.compiled = _constant_test(cell.tests) if shared else cell.tests.compile(strict)
         return cell.compiled(value, scope) is True
 
     def _bits(self, cell: Cell, value: feel.Value, scope: feel.Scope) -> int:
@@ -148,14 +154,16 @@ class Column:
         if kind is Decimal:
             return self._axis((int, Decimal), Decimal)
         if kind is int:
-            return _Remembered(self._axis((int, Decimal), lambda point: point)).__getitem__
+            return Memo(self._axis((int, Decimal), lambda point: point)).__getitem__
         if kind is str:
-            return _Remembered(self._axis((str,), str)).__getitem__
+            return Memo(self._axis((str,), str)).__getitem__
         if kind in (bool, type(None)):
-            return _Remembered(self._test_all).__getitem__
+            return Memo(self._test_all).__getitem__
         if kind is Undetermined:
             stand_in = feel.Unknown("")
-            masks = _Remembered(lambda present: self._test_all(Undetermined(stand_in, present)))
+            masks: Memo[bool | None, int] = Memo(
+                lambda present: self._test_all(Undetermined(stand_in, present))
+            )
             return lambda value: masks[value.present]
         points = self.points
         if kind in (feel.Time, feel.DateTime) and not all(map(_only_orders, self.fixed)):
@@ -234,21 +242,14 @@ def _flattened(constants: Iterable[feel.Value]) -> Iterator[feel.Value]:
             yield constant
 
 
-class _Lookups(dict[type, Lookup]):
-    def __init__(self, make: Callable[[type], Lookup]) -> None:
-        self._make = make
-
-    def __missing__(self, kind: type) -> Lookup:
-        lookup = self[kind] = self._make(kind)
-        return lookup
+@cache
+def _shared_test(count: int, negated: bool) -> Test:
+    """Tests against `count` values in the scope. One compiling serves all cells of that shape."""
+    listed = ", ".join(_SLOT.format(number) for number in range(count))
+    return feel.parse_tests(f"not({listed})" if negated else listed).compile()
 
 
-class _Remembered(dict[Any, int]):
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
-
-    def __missing__(self, value: Any) -> int:
-        mask = self._lookup(value)
-        if len(self) < _REMEMBERED:
-            self[value] = mask
-        return mask
+def _constant_test(tests: feel.Tests) -> Test:
+    values = {_SLOT.format(n): value for n, value in enumerate(tests.constants or ())}
+    shared = _shared_test(len(values), tests.negated)
+    return lambda value, scope: shared(value, values)

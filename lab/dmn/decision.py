@@ -30,7 +30,9 @@ class Decision:
     @cached_property
     def reads(self) -> frozenset[feel.Path]:
         """The paths that it reads from outside. Another decision is its name alone."""
-        paths = {(feel.NOW,) for member in self._evaluated if (feel.NOW,) in member.reads}
+        paths: set[feel.Path] = {
+            (feel.NOW,) for member in self._evaluated if (feel.NOW,) in member.reads
+        }
         for need in self._needs:
             if need.member.kind is Kind.INPUT:
                 paths.add((need.member.name, *need.fields))

@@ -104,7 +104,9 @@ def _columns(
         if _identity(was) != _identity(column):
             yield f"the {side} `{_title(was)}` becomes `{_title(column)}`"
         if digest(was.type) != digest(column.type):
-            yield f"the type of {subject} changes from {was.type or 'Any'} to {column.type or 'Any'}"
+            change = f"from {was.type or 'Any'} to {column.type or 'Any'}"
+            redefined = str(was.type) == str(column.type)
+            yield f"the type of {subject} " + ("is redefined" if redefined else f"changes {change}")
         if digest(was.allowed) != digest(column.allowed):
             change = f"from {_quoted(was.allowed)} to {_quoted(column.allowed)}"
             yield f"the allowed values of {subject} change {change}"

@@ -21,7 +21,7 @@ Read = Callable[[str], bytes]
 """Gives a file's content by its path from the model's folder."""
 
 _DMN = re.compile(r"https?://www\.omg\.org/spec/DMN/", re.IGNORECASE)
-_VENDOR = re.compile(r"camunda|flowable|activiti|operaton|cibseven")
+_VENDOR = re.compile(r"(camunda|flowable|activiti|operaton)(?=\.org| )")
 
 
 @dataclass(eq=False)
@@ -42,7 +42,9 @@ class Document:
     @cached_property
     def vendor(self) -> str | None:
         """The process engine that the file was drawn for, if it has its own ways with DMN."""
-        found = _VENDOR.search(" ".join([self.namespace, *self.root.nsmap.values()]))
+        used = {str(key).partition("}")[0] for xml in self.root.iter("*") for key in xml.attrib}
+        signs = [self.namespace, self.root.get("exporter", "").lower(), *sorted(used)]
+        found = _VENDOR.search(" ".join(signs))
         return found[0] if found else None
 
     def place(self, xml: Element) -> Place:

@@ -4,7 +4,7 @@ from lab.errors import ModelError, Place
 
 
 class DecisionError(ModelError):
-    """A model loaded, but broke its own rules for these inputs, as when UNIQUE matches twice."""
+    """A model loaded, but has no sound answer for these inputs, as when UNIQUE matches twice."""
 
 
 class JavaRefused(ModelError):

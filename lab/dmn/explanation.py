@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from lab.dmn.members import Kind, Member, needs_of
 from lab.dmn.policies import rules_in_words
 from lab.dmn.program import Program, Run
 from lab.dmn.table import Rule, Table
+
+MAX_HITS = 10_000
 
 
 @dataclass(frozen=True)
@@ -101,23 +104,36 @@ class Explanation:
         }
 
 
-def explain(graph: Graph, target: Member, given: Mapping[str, Any], version: str) -> Explanation:
-    hits: list[Hit] = []
+_hits: ContextVar[list[Hit]] = ContextVar("hits")
 
-    def on_trace(table: Table, values: list[feel.Value], mask: int) -> None:
-        read = zip(
-            [column.text for column in table.inputs], map(feel.to_python, values), strict=True
-        )
-        hits.append(Hit(table, tuple(read), table.rules_in(mask)))
-        if not mask and not table.has_default and not table.gives_list:
-            feel.fail(f"no rule of `{table.name}` gives a result", strict=False)
 
-    run, value, error = Program(graph, on_trace=on_trace).run(given), None, None
+def traced(graph: Graph) -> Program:
+    """The program that `explain` runs."""
+    return Program(graph, on_trace=_note)
+
+
+def _note(table: Table, values: list[feel.Value], mask: int) -> None:
+    texts = [column.text for column in table.inputs]
+    read = zip(texts, map(feel.to_python, values), strict=True)
+    # Past the limit, each replaces the last: the decision's own table comes at the end.
+    _hits.get()[MAX_HITS - 1 :] = [Hit(table, tuple(read), table.rules_in(mask))]
+    if not mask and not table.has_default and not table.gives_list:
+        feel.fail(f"no rule of `{table.name}` gives a result")
+
+
+def explain(
+    program: Program, target: Member, given: Mapping[str, Any], version: str
+) -> Explanation:
+    graph, hits = program.graph, list[Hit]()
+    run, value, error = program.run(given), None, None
+    token = _hits.set(hits)
     with feel.watch() as nulls:
         try:
             value = run.conclude(target)
         except DecisionError as raised:
             error = raised
+        finally:
+            _hits.reset(token)
     reasons = [_reason(null) for null in nulls] + ([error.message] if error else [])
     missing = _missing(target, given)
     if value is None and not reasons:
@@ -143,7 +159,7 @@ def explain(graph: Graph, target: Member, given: Mapping[str, Any], version: str
 
 
 def _missing(target: Member, given: Mapping[str, Any]) -> tuple[Missing, ...]:
-    """Walks the whole graph, and not just the branches taken: they may change once more is known."""
+    """Walks the whole graph, not just the branches taken, which may change once more is known."""
     needed: dict[str, dict[str, None]] = {}
     wanted: list[tuple[Member, Member, feel.Path]] = [
         (target, member, ()) for member in (target, *target.parameters)

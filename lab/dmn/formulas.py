@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from lab import feel
@@ -14,12 +15,15 @@ from lab.dmn.errors import external_fault
 from lab.dmn.items import Items
 from lab.dmn.table import Table
 from lab.errors import ExpressionError, ModelError, Place
-from lab.feel import tree
 from lab.xmlfile import Element
 
 Parsed = TypeVar("Parsed", feel.Expression, feel.Tests)
 
 _FEEL = re.compile(r"feel|.*/FEEL(/.*)?", re.IGNORECASE)
+_STRINGS = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_EXTERNAL = re.compile(r"\bexternal\s*+\{\s*+(java|pmml)?")
+_FLOWABLE = ("flowable", "activiti")
+_DMN_1_1 = "/DMN/2015"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +38,19 @@ class Formula:
     """The parameters, context entries and iteration variables around it."""
 
 
+class Vocabulary:
+    """Indexes each set of names once, as most of a model's expressions see the same ones."""
+
+    def __init__(self, fields: frozenset[str]) -> None:
+        self.fields = fields
+        self.names = lru_cache(maxsize=32)(self._names)
+
+    def _names(
+        self, known: frozenset[str], bound: frozenset[str], without: frozenset[str]
+    ) -> feel.Names:
+        return feel.Names(known - without | bound, fields=self.fields)
+
+
 @dataclass
 class Formulas:
     document: Document
@@ -41,96 +58,100 @@ class Formulas:
     owner: str
     """Such as "decision `Discount`"."""
     known: frozenset[str]
-    fields: frozenset[str]
+    homonyms: frozenset[str]
+    """The known names of data that built-in functions have too."""
+    vocabulary: Vocabulary
     found: list[Formula] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     _bound: frozenset[str] = frozenset()
-    _names: feel.Names | None = None
-    _cells: dict[tuple[str, str, str | None], feel.Tests] = field(default_factory=dict)
+    _cells: dict[tuple[str, tuple[str, ...], str | None], feel.Tests] = field(default_factory=dict)
 
     @contextmanager
     def block(self, names: Iterable[str] = ()) -> Iterator[None]:
         """Names bound inside the block end with it."""
-        before = self._bound, self._names, self._cells
+        before = self._bound, self._cells
         self.bind(names)
         yield
-        self._bound, self._names, self._cells = before
+        self._bound, self._cells = before
 
     def bind(self, names: Iterable[str]) -> None:
         if fresh := set(names) - self._bound:
-            self._bound, self._names, self._cells = self._bound | fresh, None, {}
+            self._bound, self._cells = self._bound | fresh, {}
 
-    def know(self, name: str) -> None:
-        """Reads `name` as a value's name from here on, even if a built-in function has it."""
-        if name not in self.known:
-            self.known, self._names, self._cells = self.known | {name}, None, {}
-
-    def expression(self, xml: Element | None, where: str = "") -> feel.Expression | None:
-        """The expression in an element's `<text>`, or None if it is empty."""
-        if xml is None or not (text := text_of(child(xml, "text"))).strip():
+    def expression(
+        self, xml: Element | None, where: str = "", *, text: str = ""
+    ) -> feel.Expression | None:
+        """The expression in an element's `<text>`, unless `text` is given. None if it is empty."""
+        if xml is None or not (text := text or text_of(child(xml, "text"))).strip():
             return None
-        language = self._language(xml, where)
-        if self._flowable and text.lstrip().startswith("=="):
-            text = text.replace("==", "  ", 1)  # Its editor starts even an output cell that way.
-        with self._located(xml, where):
-            parsed = feel.parse(
-                text, names=self._in_scope(), language=language, types=self.items.visible
-            )
-        return self._noted(parsed, xml, where)
+        if text.lstrip().startswith("=="):
+            text = text.replace("==", "  ", 1)  # Flowable's editor starts even an output that way.
+        # Both engines read unmarked expressions as JUEL, Camunda until it took up DMN 1.3.
+        vendor = self.document.vendor
+        juel_first = vendor in _FLOWABLE or (vendor and _DMN_1_1 in str(self.document.root.tag))
+        usual = ("juel", "feel") if juel_first else ("feel", "juel") if vendor else ("feel",)
+        return self._parse(feel.parse, text, self._languages(xml, where) or usual, xml, where)
 
     def tests(self, xml: Element, where: str, input_name: str | None = None) -> feel.Tests:
         text = text_of(child(xml, "text"))
-        language = self._language(xml, where) if text.strip() else "feel"
-        if (key := (text, language, input_name)) not in self._cells:
-            with self._located(xml, where):
-                parsed = feel.parse_tests(
-                    text,
-                    names=self._in_scope(),
-                    language=language,
-                    types=self.items.visible,
-                    input_name=input_name,
-                )
-            self._cells[key] = self._noted(parsed, xml, where)
+        usual = ("feel", "juel") if self.document.vendor in _FLOWABLE else ("feel",)
+        languages = (self._languages(xml, where) if text.strip() else ()) or usual
+        if (key := (text, languages, input_name)) not in self._cells:
+            parse = partial(feel.parse_tests, input_name=input_name)
+            self._cells[key] = self._parse(parse, text, languages, xml, where)
         return self._cells[key]
 
     def fault(self, message: str, xml: Element, help: str | None = None) -> ModelError:
         return ModelError(f"{message} in {self.owner}", self.document.place(xml), help)
 
-    @property
-    def _flowable(self) -> bool:
-        return self.document.vendor in ("flowable", "activiti")
-
-    def _language(self, xml: Element, where: str) -> str:
-        default = self.document.root.get("expressionLanguage")
-        language = (xml.get("expressionLanguage") or default or "feel").strip()
+    def _languages(self, xml: Element, where: str) -> tuple[str, ...]:
+        """The language that the file declares for this text, if it declares one."""
+        language = xml.get("expressionLanguage") or self.document.root.get("expressionLanguage")
+        if not (language := (language or "").strip()):
+            return ()
         # `free_text` is Signavio's word for FEEL that was typed and not clicked together.
         if _FEEL.fullmatch(language) or language == "free_text":
-            return "feel"
+            return ("feel",)
         if language.lower() == "juel":
-            return "juel"
+            return ("juel",)
         raise ModelError(
             f"the expression language `{language}` is not supported, in {self._context(where)}",
             self._place(xml, text_of(child(xml, "text"))),
             "write it in FEEL, and remove `expressionLanguage`",
         )
 
-    def _in_scope(self) -> feel.Names:
-        if self._names is None:
-            self._names = feel.Names(self.known | self._bound, fields=self.fields)
-        return self._names
+    def _in_scope(self, text: str) -> feel.Names:
+        """In `date("2024-05-14")`, an input named `date` is not meant, and so is not read."""
+        only_called = frozenset(
+            name
+            for name in self.homonyms - self._bound
+            if not re.search(rf"\b{name}\b(?!\s*\()".replace(" ", r"\s+"), text)
+        )
+        return self.vocabulary.names(self.known, self._bound, only_called)
 
-    def _noted(self, parsed: Parsed, xml: Element, where: str) -> Parsed:
-        if "external" in parsed.text:
-            self._refuse_external(parsed, xml, where)
-        self.found.append(Formula(parsed, self._place(xml), self._context(where), self._bound))
-        return parsed
-
-    def _refuse_external(self, parsed: Parsed, xml: Element, where: str) -> None:
-        for node in tree.walk(parsed.tree):
-            if isinstance(node, tree.External):
-                entries = getattr(node.definition, "entries", ())
-                kind = "PMML" if any(key == "pmml" for key, _ in entries) else "Java"
-                raise external_fault(kind, self._context(where), self._place(xml, parsed.text))
+    def _parse(
+        self,
+        parse: Callable[..., Parsed],
+        text: str,
+        languages: tuple[str, ...],
+        xml: Element,
+        where: str,
+    ) -> Parsed:
+        """In the first language that can read it."""
+        place, context, errors = self._place(xml), self._context(where), []
+        if external := _EXTERNAL.search(_STRINGS.sub("", text)):
+            kind = "PMML" if external[1] == "pmml" else "Java"
+            raise external_fault(kind, context, self._place(xml, text))
+        for language in languages:
+            try:
+                types = self.items.visible
+                parsed = parse(text, names=self._in_scope(text), language=language, types=types)
+            except ExpressionError as error:
+                errors.append(error)
+            else:
+                self.found.append(Formula(parsed, place, context, self._bound))
+                return parsed
+        raise errors[0].located(place, context)
 
     def _place(self, xml: Element, text: str | None = None) -> Place:
         holder = child(xml, "text")
@@ -139,10 +160,3 @@ class Formulas:
 
     def _context(self, where: str) -> str:
         return f"{where} of {self.owner}" if where else self.owner
-
-    @contextmanager
-    def _located(self, xml: Element, where: str) -> Iterator[None]:
-        try:
-            yield
-        except ExpressionError as error:
-            raise error.located(self._place(xml), self._context(where)) from None

@@ -8,23 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from decimal import Decimal
+from functools import partial, reduce
+from operator import and_
 from typing import Any
 
 import polars as pl
 
 from lab import feel
-from lab.dmn.columns import Column, points_of
+from lab.dmn.columns import Column
+from lab.dmn.constant import ConstantTable, float_cuts
 from lab.dmn.errors import DecisionError
 from lab.dmn.inputs import admitter, spellings
-from lab.dmn.items import unwrapped
-from lab.dmn.matching import Matcher, TableLogic
+from lab.dmn.matching import Matcher
 from lab.dmn.members import Kind, Member, Reference, needs_of
 from lab.dmn.program import Program, Run
 from lab.dmn.series import as_polars, as_series, distinct_rows, regions, values_at
-from lab.dmn.table import is_closed
 from lab.errors import Place, UsageError, did_you_mean
-from lab.feel import tree
 
 _WORD = 64
 _WORDS_AT_ONCE = 8_000_000
@@ -48,12 +47,14 @@ def decide_frame(program: Program, target: Member, frame: Any) -> pl.Series:
     inputs = {member: _column_for(member, columns, names) for member in dict.fromkeys(given)}
     inputs |= {member: columns[member.name] for member in loose if member.name in columns}
     result = _Rows(program, inputs, height).conclusion(target)
-    for code, value in enumerate(result.values):
-        if isinstance(value, DecisionError):
-            row = (result.codes == code).arg_max()
-            raise DecisionError(f"in row {row} (from 0), {value.message}", value.place, value.help)
-    values = [feel.to_python(value) for value in result.values]
-    return as_series(target.name, values).gather(result.codes)
+    failed = [code for code, value in enumerate(result.values) if type(value) is DecisionError]
+    if failed and len(rows := result.codes.is_in(failed).arg_true()):
+        error, others = result.values[result.codes[rows[0]]], len(rows) - 1
+        where = f"in row {rows[0]} (from 0)" + (f" and {others:,} more" if others else "")
+        raise DecisionError(f"{where}, {error.message}", error.place, error.help)
+    for code in failed:
+        result.values[code] = None
+    return as_series(target.name, result.values).gather(result.codes)
 
 
 def _column_for(member: Member, columns: dict[str, pl.Series], names: list[str]) -> pl.Series:
@@ -77,23 +78,29 @@ class _Rows:
         self._functions = frozenset(m for m in members if m.kind in (Kind.KNOWLEDGE, Kind.SERVICE))
 
     def conclusion(self, target: Member) -> Coded:
+        """In Python's types."""
+        if table := ConstantTable.of(self._program, target):
+            return self._table(table, table.plain)
         if target.kind is Kind.SERVICE:
-            return self._each_case(self._inputs, lambda run: run.call(target))
-        return self._of(target)
+            coded = self._each_case(self._inputs, lambda run: run.call(target))
+        else:
+            coded = self._of(target)
+        return Coded(coded.codes, list(map(feel.to_python, coded.values)))
 
     def _of(self, member: Member) -> Coded:
         if member not in self._coded:
             if member in self._inputs:
                 self._coded[member] = self._admitted(member, self._inputs[member])
+            elif table := ConstantTable.of(self._program, member):
+                self._coded[member] = self._table(table, table.result)
             else:
-                self._coded[member] = self._table(member) or self._each_case(
-                    self._operands(member), self._program.step(member)
-                )
+                step = self._program.step(member)
+                self._coded[member] = self._each_case(self._operands(member), step)
         return self._coded[member]
 
     def _admitted(self, member: Member, groups: pl.Series) -> Coded:
         codes, firsts = distinct_rows([groups], self._height)
-        return Coded(codes, list(map(admitter(member), values_at(self._inputs[member], firsts))))
+        return Coded(codes, _attempts(admitter(member), values_at(self._inputs[member], firsts)))
 
     def _operands(self, member: Member) -> list[Member]:
         """The inputs and decisions whose values settle the member's."""
@@ -109,84 +116,73 @@ class _Rows:
         return self._combine({member.key: self._of(member) for member in members}, evaluate)
 
     def _combine(self, operands: dict[str, Coded], evaluate: Callable[[Run], Any]) -> Coded:
-        codes, firsts = distinct_rows([coded.codes for coded in operands.values()], self._height)
-        columns = [
-            [coded.values[code] for code in coded.codes.gather(firsts).to_list()]
-            for coded in operands.values()
-        ]
+        if len(operands) == 1:
+            (only,) = operands.values()
+            codes, columns = only.codes, [only.values]
+        else:
+            codes, firsts = distinct_rows([c.codes for c in operands.values()], self._height)
+            columns = [
+                [coded.values[code] for code in coded.codes.gather(firsts).to_list()]
+                for coded in operands.values()
+            ]
         any_failed = any(DecisionError in map(type, column) for column in columns)
-        results = []
-        for case in zip(*columns, strict=True) if columns else [()] * len(firsts):
+
+        def one(case: tuple[Any, ...]) -> Any:
             run = self._program.run({})
             run.update(zip(operands, case, strict=True))
             if any_failed:
                 _raise_when_read(run)
-            try:
-                results.append(evaluate(run))
-            except DecisionError as error:
-                results.append(error)
+            return evaluate(run)
+
+        cases = zip(*columns, strict=True) if columns else [()] * min(1, self._height)
+        return Coded(codes, _attempts(one, cases))
+
+    def _table(self, table: ConstantTable, result: Callable[[int], Any]) -> Coded:
+        """Matches a column at a time, however many distinct cases the rows make."""
+        columns = [self._masks(table, column) for column in table.matcher.columns]
+        sound = [Coded(c.codes, [m if type(m) is int else 0 for m in c.values]) for c in columns]
+        matched = _intersect(sound, table.matcher, self._height)
+        codes, results = matched.codes, _attempts(result, matched.values)
+        for column in reversed(columns):
+            failed = pl.Series([type(mask) is not int for mask in column.values], dtype=pl.Boolean)
+            if failed.any():
+                codes = (column.codes + len(results)).zip_with(failed.gather(column.codes), codes)
+                results += [None if type(mask) is int else mask for mask in column.values]
         return Coded(codes, results)
 
-    def _table(self, member: Member) -> Coded | None:
-        """A table of constants is matched a column at a time, however many cases its rows make."""
-        node, coercions = member.logic, []
-        while isinstance(node, tree.Coerce):
-            node, coercions = node.operand, [node.type, *coercions]
-        if member.fault or not (
-            isinstance(node, tree.Native) and isinstance(node.build, TableLogic)
-        ):
-            return None
-        matcher = Matcher(node.build, strict=False)
-        cells = (cell for column in matcher.columns for cell in column.varying)
-        if not matcher.policy.is_constant or not all(is_closed(cell.tests) for cell in cells):
-            return None
-        columns = [self._masks(member, column) for column in matcher.columns]
-        if any(isinstance(mask, DecisionError) for coded in columns for mask in coded.values):
-            return None
-        matched = _intersect(columns, matcher.width, self._height)
-        results = []
-        for mask in matched.values:
-            try:
-                result = matcher.result_of(mask)
-                for type in coercions:
-                    result = feel.coerce(result, type)
-            except DecisionError as error:
-                result = error
-            results.append(result)
-        return Coded(matched.codes, results)
-
-    def _masks(self, member: Member, column: Column) -> Coded:
-        def mask(scope: feel.Scope) -> int:
-            value = column.read(scope)
-            return column.narrow(column.lookups[type(value)](value), value, scope)
-
-        expression = column.header.expression
-        evaluate = self._program.within(member, mask)
+    def _masks(self, table: ConstantTable, column: Column) -> Coded:
+        member, expression = table.member, column.header.expression
+        evaluate = self._program.within(member, partial(table.mask, column))
+        if source := table.source(column):
+            coded = self._by_region(*source, table.numbers(column, source[0]))
+            return self._combine({source[0].key: coded}, evaluate)
         links = [member.links.get(path[0]) for path in (expression.reads if expression else ())]
         sources = [link.member for link in links if isinstance(link, Reference)]
         if len(sources) != len(links) or member.loose or not self._functions.isdisjoint(sources):
             return self._each_case(self._operands(member), evaluate)
-        path = expression and tree.path_of(expression.tree)
-        if path and sources and sources[0] in self._inputs and not column.varying:
-            if (coded := self._by_region(sources[0], path[1:], column)) is not None:
-                return self._combine({sources[0].key: coded}, evaluate)
         return self._each_case(sources, evaluate)
 
-    def _by_region(self, source: Member, fields: feel.Path, column: Column) -> Coded | None:
-        """Numbers between the same two constants need not be told apart."""
-        shape, limits = unwrapped(source.type)
-        if any(tests.constants is None for tests in limits):
-            return None
+    def _by_region(self, source: Member, fields: feel.Path, points: list[Any] | None) -> Coded:
+        """Rows that differ only in other fields, or between the same two constants, are alike."""
         series = self._inputs[source]
         for name in fields:
-            if shape is not None or not isinstance(series.dtype, pl.Struct):
-                return None  # A declared structure is checked whole, so every field counts.
-            if name not in series.struct.fields:
-                return None
+            if not isinstance(series.dtype, pl.Struct) or name not in series.struct.fields:
+                return self._of(source)
             series = series.struct.field(name)
-        points = column.points + [p for tests in limits for p in points_of(tests.constants or ())]
-        groups = regions(series, [point for point in points if type(point) in (int, Decimal)])
-        return self._admitted(source, series if groups is None else groups)
+        groups = None if points is None else regions(series, float_cuts(points))
+        if groups is None:
+            return self._admitted(source, series) if fields else self._of(source)
+        return self._admitted(source, groups)
+
+
+def _attempts(work: Callable[[Any], Any], cases: Iterable[Any]) -> list[Any]:
+    results = []
+    for case in cases:
+        try:
+            results.append(work(case))
+        except DecisionError as error:
+            results.append(error.with_traceback(None))
+    return results
 
 
 def _raise_when_read(run: Run) -> None:
@@ -206,34 +202,37 @@ class _Failures:
         raise self.errors[key].with_traceback(None)
 
 
-def _intersect(columns: list[Coded], width: int, height: int) -> Coded:
+def _intersect(columns: list[Coded], matcher: Matcher, height: int) -> Coded:
     """ANDs each row's masks, as 64-bit words."""
-    shifts, everything = range(0, width, _WORD), (1 << width) - 1
-    if not columns:
-        return Coded(pl.zeros(height, pl.UInt32, eager=True), [everything] if height else [])
-    words = [
-        [
-            pl.Series(
-                [(mask & everything) >> s & 2**_WORD - 1 for mask in c.values], dtype=pl.UInt64
-            )
-            for s in shifts
-        ]
-        for c in columns
-    ]
+    everything = Coded(pl.zeros(height, pl.UInt32, eager=True), [2 * matcher.allowed - 1])
+    columns = columns or [everything]
+    shifts = range(0, matcher.width, _WORD)
+    words = [[_words(column.values, shift) for column in columns] for shift in shifts]
     known: dict[int, int] = {}
     parts = [pl.Series(dtype=pl.UInt32)]
     batch = max(1, _WORDS_AT_ONCE // len(shifts))
     for start in range(0, height, batch):
         codes = [column.codes.slice(start, batch) for column in columns]
-        anded = [word.gather(codes[0]) for word in words[0]]
-        for column_words, column_codes in zip(words[1:], codes[1:], strict=True):
-            anded = [a & w.gather(column_codes) for a, w in zip(anded, column_words, strict=True)]
-        local, firsts = distinct_rows(anded, len(codes[0]))
+        anded = [reduce(and_, map(pl.Series.gather, by_column, codes)) for by_column in words]
+        local, firsts = distinct_rows(_telling_apart(anded, matcher), len(codes[0]))
         masks = [0] * len(firsts)
         for shift, word in zip(shifts, anded, strict=True):
-            masks = [
-                m | w << shift for m, w in zip(masks, word.gather(firsts).to_list(), strict=True)
-            ]
+            bits = word.gather(firsts).to_list()
+            masks = [mask | more << shift for mask, more in zip(masks, bits, strict=True)]
         renumbered = [known.setdefault(mask, len(known)) for mask in masks]
         parts.append(pl.Series(renumbered, dtype=pl.UInt32).gather(local))
     return Coded(pl.concat(parts), list(known))
+
+
+def _words(masks: list[int], shift: int) -> pl.Series:
+    return pl.Series([mask >> shift & 2**_WORD - 1 for mask in masks], dtype=pl.UInt64)
+
+
+def _telling_apart(words: list[pl.Series], matcher: Matcher) -> list[pl.Series]:
+    """As little of the masks as settles the result: under FIRST, the lowest bit's position."""
+    if matcher.table.hit_policy != "FIRST":
+        return words
+    position = words[-1].bitwise_trailing_zeros()
+    for word in reversed(words[:-1]):
+        position = word.bitwise_trailing_zeros().zip_with(word != 0, position + _WORD)
+    return [position]

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import graphlib
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lab import feel
 from lab.dmn import signavio
 from lab.dmn.boxed import Boxes, returning, typed
+from lab.dmn.calls import foreign_call
 from lab.dmn.document import Document, child, children, name_of, tag
 from lab.dmn.errors import DecisionError
-from lab.dmn.formulas import Formulas
+from lab.dmn.formulas import Formulas, Vocabulary
 from lab.dmn.items import read_items
-from lab.dmn.members import Kind, Link, Member, Reference
+from lab.dmn.members import Kind, Member, Reference
+from lab.dmn.scoping import Scoping, View
 from lab.dmn.table import loose_names
-from lab.dmn.table_reader import output_names
 from lab.errors import LabError, ModelError, Place, UsageError, did_you_mean
 from lab.feel import tree
-from lab.feel.builtins import BUILTINS
 from lab.xmlfile import Element
 
 MAX_CHAIN = 100
@@ -29,7 +29,6 @@ _KINDS = {
     "businessKnowledgeModel": Kind.KNOWLEDGE,
     "decisionService": Kind.SERVICE,
 }
-_REQUIREMENTS = ("informationRequirement", "knowledgeRequirement")
 _FIELDS = ("{*}itemComponent", "{*}variable", "{*}output", "{*}column", "{*}parameter")
 
 
@@ -73,21 +72,18 @@ def build_graph(documents: list[Document], names: frozenset[str]) -> Graph:
 class _Builder:
     def __init__(self, documents: list[Document], names: frozenset[str]) -> None:
         self.documents = documents
-        self.names = names
         self.items = read_items(documents)
         self.members: dict[str, Member] = {}
-        self.by_id: dict[tuple[Document, str], list[Member]] = {}
-        self.by_name: dict[Document, dict[str, Member]] = {document: {} for document in documents}
         self.undeclared: dict[str, Member] = {}
         self.table_names: Counter[str] = Counter()
-        self.fields = frozenset(
-            name_of(xml) for document in documents for xml in document.root.iter(*_FIELDS)
-        ) - {""}
+        for document in documents:
+            self._declare(document)
+        self.scoping = Scoping(list(self.members.values()), names)
+        fields = {name_of(xml) for document in documents for xml in document.root.iter(*_FIELDS)}
+        fields |= {member.name for member in self.members.values() if member.document.prefix}
+        self.vocabulary = Vocabulary(frozenset(fields - {""}))
 
     def build(self) -> Graph:
-        for document in self.documents:
-            self._declare(document)
-        self.fields |= {m.name for m in self.members.values() if m.document.prefix}
         for member in list(self.members.values()):
             try:
                 self._read(member)
@@ -115,9 +111,6 @@ class _Builder:
                     raise ModelError(problem, member.place, "rename one of them")
                 member.name = id
             self._add(member)
-            self.by_id.setdefault((document, id), []).append(member)
-        for member in sorted(found, key=lambda member: member.kind is Kind.INPUT):
-            self.by_name[document][member.name] = member
 
     def _add(self, member: Member) -> Member:
         member.key = member.full_name
@@ -125,21 +118,6 @@ class _Builder:
             member.key += f" ({member.kind})"
         self.members[member.key] = member
         return member
-
-    def referenced(self, document: Document, xml: Element, href: str | None = None) -> Member:
-        href = (href or xml.get("href", "")).strip()
-        namespace, _, id = href.rpartition("#")
-        owner = document
-        if namespace not in ("", document.namespace):
-            imports = (i.opened() for i in document.imports if i.namespace == namespace)
-            owner = next(imports, document)
-        found = self.by_id.get((owner, id), [])
-        if len(found) != 1:
-            many = "more than one element" if found else "nothing in the model"
-            raise ModelError(
-                f"`{tag(xml)}` points at `{href}`, the id of {many}", document.place(xml)
-            )
-        return found[0]
 
     def _read(self, member: Member) -> None:
         assert member.xml is not None
@@ -154,16 +132,20 @@ class _Builder:
 
     def _read_service(self, member: Member, xml: Element) -> None:
         def listed(name: str) -> list[Member]:
-            return [self.referenced(member.document, x) for x in xml.iterchildren("{*}" + name)]
+            return [
+                self.scoping.referenced(member.document, x) for x in xml.iterchildren("{*}" + name)
+            ]
 
         member.parameters = listed("inputData") + listed("inputDecision")
         member.outputs = listed("outputDecision")
 
     def _read_logic(self, member: Member, xml: Element) -> None:
         document = member.document
-        visible = self._visible(member)
-        known = frozenset(visible) | self.names
-        formulas = Formulas(document, self.items[document], repr(member), known, self.fields)
+        view = self.scoping.view(member)
+        visible, items = view.links, self.items[document]
+        formulas = Formulas(
+            document, items, repr(member), view.known, view.homonyms, self.vocabulary
+        )
         if member.kind is Kind.KNOWLEDGE:
             if (body := child(xml, "encapsulatedLogic")) is None:
                 member.fault = DecisionError(f"{member!r} has no logic", member.place)
@@ -172,73 +154,26 @@ class _Builder:
             member.logic = returning(function, member.type or formulas.items.of(body))
         elif (loop := signavio.loop(xml)) is not None:
             body_of_loop = self._add(Member(Kind.SERVICE, f"each of {member.name}", document))
-            body_of_loop.parameters = [self.referenced(document, xml, loop.iterator)]
-            body_of_loop.outputs = [self.referenced(document, xml, loop.decision)]
+            body_of_loop.parameters = [self.scoping.referenced(document, xml, loop.iterator)]
+            body_of_loop.outputs = [self.scoping.referenced(document, xml, loop.decision)]
             visible[body_of_loop.name] = Reference(body_of_loop)
             member.logic = typed(loop.logic(body_of_loop.name, formulas), member.type)
         elif (logic := Boxes(formulas).inside(xml, member.full_name)) is not None:
             member.logic = typed(logic, member.type)
         member.formulas, member.tables = formulas.found, formulas.tables
         if member.logic is not None:
-            self._link(member, member.logic, visible)
+            self._link(member, member.logic, view)
         for table in member.tables:
             self.table_names[table.name] += 1
             if (count := self.table_names[table.name]) > 1:
                 object.__setattr__(table, "name", f"{table.name} ({count})")
 
-    def _required(self, member: Member) -> list[Member]:
-        assert member.xml is not None
-        return [
-            self.referenced(member.document, pointer)
-            for name in _REQUIREMENTS
-            for requirement in children(member.xml, name)
-            for pointer in children(requirement)
-            if tag(pointer).startswith("required")
-        ]
-
-    def _visible(self, member: Member) -> dict[str, Link]:
-        """What a member can name. Later lines win: the standard's own rule comes last."""
-        document, required = member.document, self._required(member)
-        visible: dict[str, Link] = {}
-        unnamed = [i.document for i in document.imports if i.document and not i.name]
-        for source in (*unnamed, document):
-            for name, other in self.by_name[source].items():
-                if _seen_unasked(member, other) and not _hides_built_in(name, other):
-                    visible[name] = Reference(other)
-        if document.vendor:
-            aliases = self._vendor_aliases(required)
-            visible |= {name: link for name, link in aliases.items() if name not in self.names}
-        for imported in document.imports:
-            if imported.name and imported.document:
-                visible[imported.name] = self.by_name[imported.document]
-        for other in required:
-            if other.document is document or other.document in unnamed:
-                visible |= dict.fromkeys(_spellings(other), Reference(other))
-        return visible
-
-    def _vendor_aliases(self, required: list[Member]) -> dict[str, Link]:
-        """Camunda 7 and Flowable read upstream results by output name, and Camunda 8 by id."""
-        upstream = dict.fromkeys(required)
-        for decision in (pending := list(upstream)):
-            further = [other for other in self._required(decision) if other not in upstream]
-            upstream |= dict.fromkeys(further)
-            pending += further
-        aliases: dict[str, Link] = {}
-        for decision in reversed(upstream):
-            if decision.kind is Kind.DECISION and decision.xml is not None:
-                table = child(decision.xml, "decisionTable")
-                names = [] if table is None else output_names(table)
-                for name in names:
-                    aliases[name] = Reference(decision, name if len(names) > 1 else None)
-                for name in filter(None, (decision.xml.get("id"), *_spellings(decision))):
-                    aliases.setdefault(name, Reference(decision))
-        return aliases
-
-    def _link(self, member: Member, logic: tree.Node, visible: dict[str, Link]) -> None:
+    def _link(self, member: Member, logic: tree.Node, view: View) -> None:
         member.reads = feel.reads_of(logic)
         for name, *rest in sorted(member.reads - {(feel.NOW,)}):
-            link = visible.get(name)
-            if link is None:
+            link = view.links.get(name)
+            # A decision that reads its own name means a value given from outside.
+            if link is None or (member.kind is Kind.DECISION and link == Reference(member)):
                 member.links[name] = Reference(self._undeclared(member, name))
             elif isinstance(link, Reference):
                 member.links[name] = link
@@ -248,8 +183,11 @@ class _Builder:
                 read = {key: other for key, other in link.items() if rest[:1] in ([], [key])}
                 member.links[name] = {**earlier, **read}
         loose = {name for f in member.formulas for name in loose_names(f.parsed) - f.bound}
-        member.loose = [self._undeclared(member, name) for name in sorted(loose - visible.keys())]
-        member.fault = self._unknown_function(member, visible)
+        member.loose = [
+            self._undeclared(member, name) for name in sorted(loose) if name not in view.links
+        ]
+        if fault := foreign_call(member, view.known):
+            raise fault
 
     def _undeclared(self, member: Member, name: str) -> Member:
         for imported in member.document.imports:
@@ -259,42 +197,11 @@ class _Builder:
             self.undeclared[name] = self._add(Member(Kind.INPUT, name, self.documents[0]))
         return self.undeclared[name]
 
-    def _unknown_function(self, member: Member, visible: dict[str, Link]) -> LabError | None:
-        """Calling one would quietly give null, and a cell that is null simply does not match."""
-        unknown = member.links.keys() - visible.keys() - self.names
-        for formula in member.formulas if unknown else ():
-            for node in tree.walk(formula.parsed.tree):
-                callee = node.function if isinstance(node, tree.Call) else None
-                if isinstance(callee, tree.Name) and callee.name in unknown - formula.bound:
-                    return DecisionError(
-                        f"unknown function `{callee.name}` in {formula.context}",
-                        replace(formula.place, text=formula.parsed.text, span=callee.span),
-                        did_you_mean(callee.name, visible)
-                        or "FEEL has no such function; define it as a knowledge model",
-                    )
-        return None
-
 
 def _own_name(xml: Element) -> str:
     variable = name_of(child(xml, "variable"))
     preferred = variable if tag(xml) == "inputData" else ""
     return preferred or name_of(xml) or variable or xml.get("id", "")
-
-
-def _spellings(member: Member) -> list[str]:
-    assert member.xml is not None
-    return list(filter(None, (name_of(child(member.xml, "variable")), name_of(member.xml))))
-
-
-def _seen_unasked(member: Member, other: Member) -> bool:
-    """Whether a name reaches `other` with no requirement drawn between them."""
-    if other.kind is Kind.DECISION:
-        return other is not member and not member.document.vendor
-    return True
-
-
-def _hides_built_in(name: str, other: Member) -> bool:
-    return other.kind in (Kind.KNOWLEDGE, Kind.SERVICE) and name in BUILTINS
 
 
 def _refuse_circles_and_chains(members: list[Member]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from lab import feel
+from lab.dmn.errors import DecisionError
 from lab.dmn.items import is_temporal, read_temporal, unwrapped
 from lab.dmn.members import Member
 from lab.errors import UsageError
@@ -18,7 +19,12 @@ def admitter(member: Member) -> Callable[[object], feel.Value]:
         return to_feel
 
     def admit(given: object) -> feel.Value:
-        return feel.coerce(_shaped(to_feel(given), declared), declared)
+        try:
+            return feel.coerce(_shaped(to_feel(given), declared), declared, strict=True)
+        except feel.Undecided as misfit:
+            # As null, it would slip through to whichever rule matches anything.
+            problem = f"the input `{member.full_name}` does not fit its type: {misfit.reason}"
+            raise DecisionError(problem, member.place, "correct it, or leave it out") from None
 
     shape, allowed = unwrapped(declared)
     if allowed or not isinstance(shape, types.Simple):

@@ -52,13 +52,15 @@ class Items:
         if reference in self.visible:
             return self.visible[reference]
         # DMN 1.1 writes an XML qualified name, such as `feel:string`.
-        prefix, colon, name = reference.partition(":")
+        prefix, colon, name = reference.replace("feel.", "feel:", 1).partition(":")
         if not colon or "<" in prefix:
             return self._built_in(reference, xml)
         uri = xml.nsmap.get(prefix, "")
         owner = self.by_namespace.get(uri, self)
         if "/FEEL" not in uri and name in owner.own:
             return owner.own[name]
+        if uri == self.document.namespace and name not in types.BY_NAME:
+            return None  # Signavio leaves out the definitions of some of its own types.
         return self._built_in(name, xml)
 
     def of(self, xml: Element | None, attribute: str = "typeRef") -> Type | None:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from lab import feel
 from lab.dmn.columns import Column
+from lab.dmn.memo import MAX_REMEMBERED
 from lab.dmn.policies import Invalid, Outcome, Policy
 from lab.dmn.table import Table, rows_in
 
 OnHit = Callable[[Table, int], object]
 OnTrace = Callable[[Table, list[feel.Value], int], object]
-
-_REMEMBERED = 4096
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,8 @@ class Matcher:
             Column(table, position, strict=strict, indexed=not logic.on_trace)
             for position in range(len(table.inputs))
         )
-        self.columns = [column for column in columns if column.cells or logic.on_trace]
-        self.policy = Policy(table, strict=strict)
+        self.columns = [column for column in columns if column.cells or not strict]
+        self.policy = Policy(table, strict=strict, remember=not logic.on_trace)
         self.width = len(table.rules) + 1
         self.allowed = 1 << len(table.rules)
         """The bit that stays set while the inputs are among the allowed values."""
@@ -62,7 +61,7 @@ class Matcher:
         table, everything, conclude = self.table, self.everything, self._conclude
         on_hit, undecided = self._logic.on_hit, feel.Undecided
         outcomes: dict[int, Outcome] = {}
-        room = _REMEMBERED if self.policy.is_constant and not self._logic.on_trace else 0
+        room = MAX_REMEMBERED if self.policy.is_constant else 0
 
         def evaluate(scope: feel.Scope) -> feel.Value:
             mask, values = everything, []
@@ -105,7 +104,8 @@ class Matcher:
             else:
                 outcome = self._despite_doubt(certain, possible ^ certain, values, scope)
         except Invalid as invalid:
-            outcome = feel.fail(str(invalid), strict=self._strict), 0
+            outcome = None, 0
+            feel.fail(str(invalid), strict=self._strict)
         finally:
             if self._logic.on_trace:
                 self._logic.on_trace(self.table, values, outcome[1])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from lab import feel
 from lab.dmn.boxed import ITEM
+from lab.dmn.constant import ConstantTable, Decider
 from lab.dmn.decision import Decision
 from lab.dmn.document import Read, folder_reader, open_documents, read_file
 from lab.dmn.errors import DecisionError
-from lab.dmn.explanation import Explanation, explain
+from lab.dmn.explanation import Explanation, explain, traced
 from lab.dmn.graph import Graph, build_graph
-from lab.dmn.inputs import admitter, refuse_misspelling
+from lab.dmn.inputs import refuse_misspelling
 from lab.dmn.matching import OnHit
-from lab.dmn.members import Kind, Member, Reference, needs_of
+from lab.dmn.members import Kind, Reference, needs_of
+from lab.dmn.memo import Memo
 from lab.dmn.program import Program
 from lab.dmn.table import Table
 from lab.errors import ExpressionError, Place, UsageError
@@ -72,7 +74,8 @@ class Model:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._program = Program(graph)
-        self._deciders: dict[str, Callable[[Mapping[str, Any]], Any]] = {}
+        self._traced = traced(graph)
+        self._deciders: Memo[str, Decider] = Memo(self._decider)
         self.file: str = graph.documents[0].file
         self.name: str = graph.documents[0].root.get("name", "")
 
@@ -113,15 +116,14 @@ class Model:
     def decide(self, decision: str, inputs: Mapping[str, Any] = _NOTHING) -> Any:
         """The conclusion of a decision or a decision service, as a plain value.
 
-        An input that is missing counts as null. A broken hit policy raises `DecisionError`.
+        An input that is missing counts as null. One that does not fit its declared type, or a
+        broken hit policy, raises `DecisionError`.
         """
-        if (decider := self._deciders.get(decision)) is None:
-            decider = self._deciders[decision] = self._decider(self._graph.target(decision))
-        return decider(inputs)
+        return self._deciders[decision](inputs)
 
     def explain(self, decision: str, inputs: Mapping[str, Any] = _NOTHING) -> Explanation:
         """The conclusion with the inputs read, the rules hit, and what is missing."""
-        return explain(self._graph, self._graph.target(decision), _mapping(inputs), self.version)
+        return explain(self._traced, self._graph.target(decision), _mapping(inputs), self.version)
 
     def decide_frame(self, decision: str, frame: Any) -> pl.Series:
         """The conclusion for each row of a Polars or pandas frame whose columns are the inputs."""
@@ -159,22 +161,20 @@ class Model:
             for table in member.tables:
                 yield table, [member.type_of(column.expression, bound) for column in table.inputs]
 
-    def _decider(self, target: Member) -> Callable[[Mapping[str, Any]], Any]:
+    def _decider(self, name: str) -> Decider:
+        target = self._graph.target(name)
         needed = dict.fromkeys(need.member for need in needs_of(target) if need.member.is_given)
-        inputs = [(member.key, member.full_name, admitter(member), member) for member in needed]
+        names = {member.full_name for member in needed}
         start, to_python = self._program.run, feel.to_python
-        step = self._program.step(target) if target.kind is Kind.DECISION else None
 
         def decide(given: Mapping[str, Any]) -> Any:
-            run = start(given if type(given) is dict else _mapping(given))
-            for key, name, admit, member in inputs:
-                if name in given:
-                    run[key] = admit(given[name])
-                else:
+            if not (given if type(given) is dict else _mapping(given)).keys() >= names:
+                for member in needed:
                     refuse_misspelling(member, given, self._graph.members)
-            return to_python(step(run) if step else run.conclude(target))
+            return to_python(start(given).conclude(target))
 
-        return decide
+        table = ConstantTable.of(self._program, target)
+        return table.decider(decide) if table else decide
 
 
 def _is_undeclared(link: object) -> bool:

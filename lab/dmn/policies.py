@@ -8,6 +8,7 @@ from functools import cache
 from lab import feel
 from lab.dmn.errors import DecisionError
 from lab.dmn.table import Output, Table, is_closed, rows_in
+from lab.feel import tree
 
 Outcome = tuple[feel.Value, int]
 """A result, and the mask of the rules that made it."""
@@ -18,7 +19,7 @@ class Invalid(Exception):
 
 
 class Policy:
-    def __init__(self, table: Table, *, strict: bool) -> None:
+    def __init__(self, table: Table, *, strict: bool, remember: bool = True) -> None:
         self.table = table
         self._strict = strict
         self._constant_rows: dict[int, feel.Value] = {}
@@ -26,8 +27,10 @@ class Policy:
         cells = [cell for rule in table.rules for cell in rule.results]
         cells += [output.default for output in table.outputs]
         self._compiled: dict[int, Callable[..., feel.Value]] = {}
-        self.is_constant = all(map(is_closed, [*cells, *(o.allowed for o in table.outputs)]))
-        """Whether the matched rules alone settle the result."""
+        self.is_constant = remember and all(
+            map(is_closed, [*cells, *(o.allowed for o in table.outputs)])
+        )
+        """Whether the matched rules alone settle the result, and it may be remembered."""
         concluders: dict[str, Callable[[int, feel.Scope], Outcome]] = {
             "UNIQUE": self._unique,
             "FIRST": self._first,
@@ -79,7 +82,10 @@ class Policy:
         return {o.name: self._cell(cell, o, scope) for cell, o in zip(cells, outputs, strict=True)}
 
     def _cell(self, cell: feel.Expression | None, output: Output, scope: feel.Scope) -> feel.Value:
-        value = self._compile(cell)(scope) if cell else None
+        if cell and not isinstance(cell.tree, tree.Literal):
+            value = self._compile(cell)(scope)
+        else:
+            value = cell and feel.constant(cell.tree)
         if output.type:
             value = feel.coerce(value, output.type, strict=self._strict)
         if output.allowed and value is not None:
@@ -129,13 +135,7 @@ class Policy:
         return sorted(rows_in(matched), key=lambda row: self.rank(row, scope))
 
     def _collect(self, matched: int, scope: feel.Scope) -> Outcome:
-        known, values, rest = self._constant_rows, [], matched
-        while rest:  # `rows_in`, written out: this loop is most of a wide COLLECT's time.
-            row = rest.bit_length() - 1
-            rest ^= 1 << row
-            values.append(known[row] if row in known else self.row(row, scope))
-        values.reverse()
-        return values, matched
+        return [self.row(row, scope) for row in rows_in(matched)], matched
 
     def _aggregate(self, matched: int, scope: feel.Scope) -> Outcome:
         table, totals = self.table, {}

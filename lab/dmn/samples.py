@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cmp_to_key
+from functools import cached_property, cmp_to_key, reduce
 from itertools import count, pairwise
 from math import ceil, floor
+from operator import and_
 
 from lab import feel
 from lab.dmn.canonical import digest
 from lab.dmn.columns import Column, points_of
-from lab.dmn.items import unwrapped
-from lab.dmn.table import Table
+from lab.dmn.items import Allowed, unwrapped
+from lab.dmn.table import Table, rows_in
 from lab.feel.types import Type
 
 _STEPS = {
@@ -33,7 +34,7 @@ class Sample:
     """The rules that it may pass. A cell that reads other values may or may not."""
     certain: int
     typical: bool
-    """False for null, which can reach a rule but is not held against the table."""
+    """False for null and lists, which can reach a rule but are not held against the table."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,21 @@ class Dimension:
     text: str
     samples: list[Sample]
     is_tested: bool
+    """Whether any cell compares it with a constant. If not, its samples make no example."""
+    everywhere: int
+    """The rules that every sample may pass."""
+
+    def passing(self, row: int) -> list[Sample]:
+        """The samples that the rule may accept."""
+        return self.samples if self.everywhere >> row & 1 else self._by_row.get(row, [])
+
+    @cached_property
+    def _by_row(self) -> dict[int, list[Sample]]:
+        found = defaultdict(list)
+        for sample in self.samples:
+            for row in rows_in(sample.possible & ~self.everywhere):
+                found[row].append(sample)
+        return found
 
 
 def dimensions(table: Table, declared: list[Type | None]) -> list[Dimension]:
@@ -63,23 +79,24 @@ def _dimension(table: Table, positions: list[int], declared: Type | None) -> Dim
     ]
     points = [point for column in columns for point in column.points]
     points += [point for tests in limits for point in points_of(tests.constants or ())]
-    varying = 0
+    checks, varying = list(map(Allowed, limits)), 0
     for column in columns:
         varying |= sum(cell.possible for cell in column.varying)
     samples: dict[tuple[int, bool], Sample] = {}
-    for value, typical in _candidates(points, whole=header.whole):
+    constants = (
+        c for column in columns for cell in column.fixed for c in cell.tests.constants or ()
+    )
+    lists = [(constant, False) for constant in constants if isinstance(constant, list)]
+    for value, typical in (*_candidates(points, whole=header.whole), *lists):
         mask = 2 * allowed - 1
         for column in columns:
             mask &= column.lookups[type(value)](value)
-        if value is None or all(tests.compile()(value, {}) is True for tests in limits):
-            if mask & allowed:
-                mask ^= allowed
-                samples.setdefault((mask, typical), Sample(value, mask, mask & ~varying, typical))
-    return Dimension(header.text, list(samples.values()), bool(points) or _tests(columns))
-
-
-def _tests(columns: list[Column]) -> bool:
-    return any(column.fixed for column in columns)
+        if mask & allowed and all(allows(value) for allows in checks):
+            mask ^= allowed
+            samples.setdefault((mask, typical), Sample(value, mask, mask & ~varying, typical))
+    everywhere = reduce(and_, (mask for mask, _ in samples), allowed - 1)
+    is_tested = any(column.fixed for column in columns)
+    return Dimension(header.text, list(samples.values()), is_tested, everywhere)
 
 
 def _candidates(points: list[feel.Value], *, whole: bool) -> Iterator[tuple[feel.Value, bool]]:

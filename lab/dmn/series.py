@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain, count
+from math import inf
 from typing import Any
 
 import polars as pl
@@ -13,6 +17,8 @@ from lab.errors import UsageError
 
 _EXACT_IN_A_FLOAT = 2**53
 _DECIMAL_DIGITS = 38
+_SMALL = 2**16
+_NATIVE = {str, bool, date, time, datetime, timedelta}
 
 
 def as_polars(frame: Any, wanted: Collection[str]) -> tuple[dict[str, pl.Series], int, list[str]]:
@@ -50,6 +56,10 @@ def distinct_rows(columns: list[pl.Series], height: int) -> tuple[pl.Series, pl.
         return every, every
     if not columns or not height:
         return pl.zeros(height, pl.UInt32, eager=True), every.head(1)
+    if len(columns) == 1 and (small := _small_numbers(columns[0])) is not None:
+        firsts = small.arg_unique()
+        groups = pl.zeros(_SMALL, pl.UInt32, eager=True)
+        return groups.scatter(small.gather(firsts), every.head(len(firsts))).gather(small), firsts
     keys = [f"key{number}" for number in range(len(columns))]
     frame = pl.DataFrame({"row": every, **dict(zip(keys, columns, strict=True))})
     first = frame.select(pl.col("row").first().over(keys)).to_series()
@@ -57,21 +67,22 @@ def distinct_rows(columns: list[pl.Series], height: int) -> tuple[pl.Series, pl.
     return (is_first.cum_sum() - 1).cast(pl.UInt32).gather(first), every.filter(is_first)
 
 
-def regions(column: pl.Series, points: list[int | Decimal]) -> pl.Series | None:
-    """A number for each row that is equal only where the rows compare alike with every point.
+def _small_numbers(column: pl.Series) -> pl.Series | None:
+    """The column, if its values can index a short list: that is quicker than hashing them."""
+    if column.has_nulls() or column.dtype not in (pl.Boolean, pl.UInt32, pl.UInt64):
+        return None
+    return column.cast(pl.UInt32) if column.dtype == pl.Boolean or (column < _SMALL).all() else None
 
-    Rounding to a float keeps order, so only a value that rounds to the same float as a point could
-    be on either side of it, and that is one value unless the integers are huge.
-    """
-    if column.dtype.is_integer():
-        if not -_EXACT_IN_A_FLOAT < (column.min() or 0) <= (column.max() or 0) < _EXACT_IN_A_FLOAT:  # type: ignore[operator]
-            return None
-    elif not column.dtype.is_float():
+
+def regions(column: pl.Series, cuts: list[float]) -> pl.Series | None:
+    """Between which cuts each number lies, or None if floats cannot hold the column exactly."""
+    if not (column.dtype.is_integer() or column.dtype.is_float()):
         return None
     values = _widened(column).cast(pl.Float64)
-    cuts = pl.Series(sorted({float(Decimal(point)) for point in points}), dtype=pl.Float64)
-    found = cuts.search_sorted(values, "left") + cuts.search_sorted(values, "right")
-    return pl.select(pl.when(values.is_finite()).then(found)).to_series()
+    if column.dtype.is_integer() and (values.abs() >= _EXACT_IN_A_FLOAT).any():
+        return None
+    # Null goes with the other values that FEEL reads as null.
+    return pl.Series(cuts).search_sorted(values.fill_null(inf), "right")
 
 
 def _widened(column: pl.Series) -> pl.Series:
@@ -84,8 +95,8 @@ def _widened(column: pl.Series) -> pl.Series:
 def as_series(name: str, values: list[Any]) -> pl.Series:
     """Of the type that holds every value exactly, or else of Python objects."""
     try:
-        return pl.Series(name, values, dtype=_dtype(values))
-    except (_Mixed, OverflowError, TypeError):
+        return _typed(values).alias(name)
+    except _Mixed:
         return pl.Series(name, values, dtype=pl.Object)
 
 
@@ -93,25 +104,54 @@ class _Mixed(Exception):
     """No Polars type holds these values as they are."""
 
 
-def _dtype(values: list[Any]) -> Any:
-    kinds = set(map(type, values)) - {type(None)}
+def _typed(values: list[Any]) -> pl.Series:
+    kinds = set(map(type, values))
+    if type(None) in kinds and kinds & {list, dict}:
+        counter = count()
+        positions = [None if value is None else next(counter) for value in values]
+        return _typed([value for value in values if value is not None]).gather(pl.Series(positions))
+    kinds.discard(type(None))
     if kinds == {list}:
-        return pl.List(_dtype([item for value in values if value for item in value]))
-    values = [value for value in values if value is not None]
+        return _lists(values)
     if kinds == {dict} and values[0] and all(v.keys() == values[0].keys() for v in values):
-        return pl.Struct({key: _dtype([value[key] for value in values]) for key in values[0]})
-    if kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63:
-        return pl.Int64
+        fields = {key: _typed([value[key] for value in values]) for key in values[0]}
+        return pl.DataFrame(fields).to_struct()
+    if kinds == {int}:
+        with suppress(OverflowError, TypeError):
+            return pl.Series(values, dtype=pl.Int64)
     if kinds and kinds <= {int, Decimal}:
-        numbers = [Decimal(value) for value in set(values)]
-        scale = max(max(0, -int(number.as_tuple().exponent)) for number in numbers)
-        whole = max(max(0, number.adjusted() + 1) for number in numbers)
-        if whole + scale > _DECIMAL_DIGITS:
+        return _decimals([None if value is None else Decimal(value) for value in values])
+    if len(kinds) > 1 or not kinds <= _NATIVE:
+        raise _Mixed
+    if kinds <= {time, datetime}:
+        zones = {value.tzinfo for value in values if value is not None}
+        if len(zones) > 1 or (time in kinds and zones != {None}):
             raise _Mixed
-        return pl.Decimal(_DECIMAL_DIGITS, scale)
-    if len(kinds) > 1 or dict in kinds or len({getattr(v, "tzinfo", None) for v in values}) > 1:
+    return pl.Series(values)
+
+
+def _lists(values: list[list[Any]]) -> pl.Series:
+    """Built from one flat Series, as Polars would otherwise make one for every list."""
+    lengths = pl.Series(list(map(len, values)), dtype=pl.Int64)
+    items = _typed(list(chain.from_iterable(values)))
+    if items.is_empty():
+        return pl.Series([[]]).new_from_index(0, len(values))
+    owners = (
+        pl.select(pl.int_range(len(values)).repeat_by(lengths)).to_series().explode().drop_nulls()
+    )
+    frame = pl.DataFrame({"owner": owners.set_sorted(), "item": items})
+    filled = frame.group_by("owner", maintain_order=True).agg("item")["item"]
+    # An empty list takes the place after the last of the others.
+    positions = pl.select(
+        pl.when(lengths > 0).then((lengths > 0).cum_sum() - 1).otherwise(len(filled))
+    ).to_series()
+    return filled.append(items.clear().implode()).gather(positions)
+
+
+def _decimals(values: list[Decimal | None]) -> pl.Series:
+    numbers = {value for value in values if value is not None}
+    scale = max(max(0, -int(number.as_tuple().exponent)) for number in numbers)
+    whole = max(max(0, number.adjusted() + 1) for number in numbers)
+    if whole + scale > _DECIMAL_DIGITS:
         raise _Mixed
-    dtype = pl.Series(values[:1]).dtype
-    if dtype == pl.Object or (dtype == pl.Time and values[0].tzinfo):
-        raise _Mixed
-    return dtype
+    return pl.Series(values, dtype=pl.Decimal(_DECIMAL_DIGITS, scale))

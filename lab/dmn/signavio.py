@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lxml import etree
-
 from lab.dmn.document import text_of
 from lab.dmn.formulas import Formulas
 from lab.feel import tree
@@ -32,10 +30,7 @@ class Loop:
 
     def logic(self, service: str, formulas: Formulas) -> tree.Node:
         written = self.xml.find("{*}iterationExpression")
-        holder = etree.Element("loop")
-        etree.SubElement(holder, "text").text = text_of(written)
-        holder[0].sourceline = self.xml.sourceline
-        if (source := formulas.expression(holder)) is None:
+        if (source := formulas.expression(written, text=text_of(written))) is None:
             raise formulas.fault("nothing is given to iterate over", self.xml)
         step = tree.Call(tree.Name(service), (tree.Name("each"),))
         results = tree.For((tree.Iteration("each", source.node),), step)

@@ -72,8 +72,6 @@ def _input(xml: Element, formulas: Formulas) -> Input:
     if header is None:
         raise formulas.fault("an input column has no `inputExpression`", xml)
     text = text_of(child(header, "text")).strip()
-    if text.isidentifier() and text not in ("true", "false", "null"):
-        formulas.know(text)
     expression = formulas.expression(header, "an input column")
     if expression is None and (variable := _input_variable(xml)):
         expression = feel.parse(variable, names=[variable])

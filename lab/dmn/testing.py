@@ -104,7 +104,8 @@ def _mismatch(run: Run, case: Case, expected: Node) -> str | None:
         try:
             actual = _result(run, target, expected.name)
         except DecisionError as error:
-            actual = feel.fail(error.message, strict=False)
+            actual = None
+            feel.fail(error.message)
     if _agree(actual, expected.value):
         return None
     why = f" ({nulls[0].reason})" if nulls else ""

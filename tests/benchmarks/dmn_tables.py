@@ -9,7 +9,8 @@ import zen
 
 from tests.dmn.build import decision, input_data, model, table
 
-CALLS = 20_000
+WARM_UP = 5_000
+CALLS = 50_000
 FRAME_ROWS = 1_000_000
 DECIDE_TARGET = 4
 FRAME_TARGET = 30
@@ -107,30 +108,33 @@ def timed(work, count):
 
 
 def compare(count, policy, frame, rng):
-    """Microseconds of CPU for a row. Our figures include compiling and filling the index."""
+    """Microseconds of CPU for a row. Each engine first meets other rows; a frame starts cold."""
     rules, rows = make_rules(count, policy, rng), frame.head(CALLS).to_dicts()
+    others = frame.tail(WARM_UP).to_dicts()
     evaluate, decide = theirs(rules, policy).evaluate, ours(rules, policy).decide
     for_frame = ours(rules, policy)
+    timed(lambda: [evaluate("D", row) for row in others], WARM_UP)
+    _, cold = timed(lambda: [decide("D", row) for row in others], WARM_UP)
     answers, peer = timed(lambda: [evaluate("D", row) for row in rows], CALLS)
     decided, single = timed(lambda: [decide("D", row) for row in rows], CALLS)
     series, bulk = timed(lambda: for_frame.decide_frame("D", frame), frame.height)
     expected = [plain(answer) for answer in answers]
     assert decided == expected, "decide and zen disagree"
     assert series.head(CALLS).to_list() == expected, "decide_frame and zen disagree"
-    return peer, single, bulk
+    return peer, cold, single, bulk
 
 
 def main():
     rng = random.Random(7)
     frame, missed = make_frame(FRAME_ROWS, rng), False
-    print("rules  policy    zen µs  decide µs  ratio  frame µs  ratio")
+    print("rules  policy    zen µs  cold µs  decide µs  ratio  frame µs  ratio")
     for count in (10, 200):
         for policy in ("FIRST", "UNIQUE", "COLLECT"):
-            peer, single, bulk = compare(count, policy, frame, rng)
+            peer, cold, single, bulk = compare(count, policy, frame, rng)
             short = peer / single < DECIDE_TARGET or peer / bulk < FRAME_TARGET
             missed |= short
             print(
-                f"{count:5}  {policy:8}{peer:8.1f}{single:11.2f}{peer / single:7.1f}"
+                f"{count:5}  {policy:8}{peer:8.1f}{cold:9.1f}{single:11.2f}{peer / single:7.1f}"
                 f"{bulk:10.3f}{peer / bulk:7.0f}{'  missed' if short else ''}"
             )
     sys.exit(missed)

@@ -18,7 +18,8 @@ def value(number):
 def case(amount, expected, *, result="Discount", input="amount"):
     return (
         f'\n<testCase><inputNode name="{input}">{value(amount)}</inputNode>'
-        f'<resultNode name="{result}"><expected>{value(expected)}</expected></resultNode></testCase>'
+        f'<resultNode name="{result}"><expected>{value(expected)}</expected></resultNode>'
+        "</testCase>"
     )
 
 

@@ -41,7 +41,7 @@ def test_numbers_keep_their_decimal_meaning(column, expected):
 
 def test_a_graph_of_every_kind_of_logic_agrees_with_decide():
     found = model(
-        item("small", "number", allowed="< 50"),
+        item("small", "number", allowed="< 99"),
         input_data("n", "small"),
         knowledge("double", ["v"], "v * 2"),
         decision("Band", table("FIRST", ["n", "who.age"], ['< 5 | > 17 -> "a"', '> 4 | - -> "b"'])),

@@ -1,6 +1,7 @@
 from datetime import date
 from decimal import Decimal
 
+import polars as pl
 import pytest
 
 from lab import dmn
@@ -64,7 +65,7 @@ def test_an_explanation_walks_the_whole_graph_for_what_is_missing(loan):
     ("name", "inputs", "reason"),
     [
         ("Risk", {"applicant": {"age": 99}}, "no rule of `Risk`"),
-        ("Risk", {"applicant": {"age": "old"}}, "`applicant`"),
+        ("Risk", {"applicant": {"age": "old"}}, "`applicant` does not fit its type: in `age`"),
         ("Risk", {}, "`applicant` was not given"),
         ("Offer", {"Review": "no"}, "decision `Offer` gives null"),
     ],
@@ -119,7 +120,18 @@ def test_a_recursive_type():
     tree = item("node", label="string", below="nodes"), item("nodes", "node", many=True)
     found = model(*tree, input_data("x", "node"), decision("D", "x.below[1].label"))
     assert found.decide("D", {"x": {"label": "a", "below": [{"label": "b"}]}}) == "b"
-    assert found.decide("D", {"x": {"label": "a", "below": [{"label": 2}]}}) is None
+    with pytest.raises(dmn.DecisionError, match="in `below`, in item 1, in `label`"):
+        found.decide("D", {"x": {"label": "a", "below": [{"label": 2}]}})
+
+
+@pytest.mark.parametrize("value", ["120", True, -1])
+def test_an_input_that_does_not_fit_never_falls_to_the_catch_all_rule(value):
+    logic = decision("D", table("FIRST", ["x"], ["> 100 -> 1", "- -> 0"]))
+    found = model(item("t", "number", allowed=">= 0"), input_data("x", "t"), logic)
+    with pytest.raises(dmn.DecisionError, match="the input `x` does not fit"):
+        found.decide("D", {"x": value})
+    with pytest.raises(dmn.DecisionError, match=r"in row 1 \(from 0\) and 1 more, the input `x`"):
+        found.decide_frame("D", pl.DataFrame({"x": [None, value, value]}))
 
 
 def test_camunda_reads_upstream_decisions_by_id_or_by_output_name():
@@ -138,6 +150,39 @@ def test_flowable_and_juel_cells():
     found = model(decision("D", table("FIRST", ["x", "y"], rules)), namespace="flowable.org/dmn")
     assert found.decide("D", {"x": "a", "y": 2}) == "both"
     assert found.decide("D", {"x": "b", "y": 2}) == 3
+
+
+@pytest.mark.parametrize(
+    ("namespace", "text", "expected"),
+    [
+        ("flowable.org/dmn", "x gt 5", True),
+        ("flowable.org/dmn", "empty y", True),
+        ("flowable.org/dmn", "if x > 5 then 1 else 2", 1),
+        (CAMUNDA, "x > 5 && x % 2 == 1 ? 'odd' : 'even'", "odd"),
+    ],
+)
+def test_juel_that_an_engine_reads_unmarked(namespace, text, expected):
+    assert model(decision("D", text), namespace=namespace).decide("D", {"x": 7}) == expected
+
+
+def test_a_name_shared_with_a_built_in_is_read_only_where_it_is_no_call():
+    found = model(
+        input_data("date"),
+        knowledge("same", ["v"], "v"),
+        decision("count", "count(D)"),
+        decision("D", '[count([1]), date("2024-05-14").day]'),
+        decision("Passed", "[same(count), same(date)]"),
+    )
+    assert found.decide("Passed", {"date": "x"}) == [2, "x"]
+    assert found.decisions["D"].reads == set()
+    assert found.decisions["Passed"].reads == {("count",), ("date",)}
+
+
+def test_an_undeclared_input_inside_a_filter_is_read_afresh():
+    found = table_model("FIRST", ["x"], ["[1, 2, 3][item > least] -> [1, 2, 3][item > least]"])
+    rows = [{"x": 2, "least": least} for least in (0.5, 1.5, 2.5)]
+    assert [found.decide("D", row) for row in rows] == [[1, 2, 3], [2, 3], None]
+    assert found.decide_frame("D", pl.DataFrame(rows)).to_list() == [[1, 2, 3], [2, 3], None]
 
 
 def nested(depth):

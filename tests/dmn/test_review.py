@@ -34,6 +34,7 @@ SHADOWED = ["< 10 -> 1", ">= 10 -> 2", "[5..15] -> 3"]
         ("FIRST", "x", SHADOWED, [("unreachable", (3,), {"x": 5})]),
         ("FIRST", "x", ["< 10 -> 1", ">= 10 -> 2", "- -> 3"], []),
         ("RULE ORDER", "x", SHADOWED, []),
+        ("FIRST", "x", ["[] -> 1", "- -> 2"], []),
         ("COLLECT", {"name": "x", "allowed": "< 5"}, ["7 -> 1"], [("unreachable", (1,), {})]),
         (
             "UNIQUE",
