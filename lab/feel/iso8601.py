@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from lab.feel.faults import Fault
+from lab.feel.limits import spend
 from lab.feel.temporals import (
     DAY,
     HOUR,
@@ -28,6 +29,8 @@ _YEARS = rf"(-?)P(?=.)(?:{_COUNT}Y)?(?:{_COUNT}M)?"
 _DAYS = (
     rf"(-?)P(?=.)(?:{_COUNT}D)?(?:T(?=.)(?:{_COUNT}H)?(?:{_COUNT}M)?(?:{_COUNT}(?:\.(\d*))?S)?)?"
 )
+
+_READING_STEPS = 100
 
 # Guards read the same few timestamps over and over.
 _remembered = lru_cache(maxsize=4096)
@@ -75,6 +78,7 @@ def read_temporal(text: str) -> Temporal:
 
 
 def _parts(pattern: str, text: str, kind: str, example: str) -> tuple[str, ...]:
+    spend(_READING_STEPS)
     if found := re.fullmatch(pattern, text, re.ASCII):
         return found.groups("")
     raise Fault(f'{brief(text)} is not a {kind} such as "{example}"')

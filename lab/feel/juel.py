@@ -6,7 +6,7 @@ import re
 
 from lab.errors import ExpressionError
 from lab.feel import tree
-from lab.feel.lexer import END, NUMBER, STRING, STRING_FORM, WORD, Cursor, negated
+from lab.feel.lexer import END, NUMBER, STRING, STRING_FORM, UNCLOSED, WORD, Cursor, negated
 from lab.feel.tree import Node
 
 _OR, _AND, _EQUALITY, _ORDER, _SUM, _PRODUCT = range(1, 7)
@@ -36,7 +36,7 @@ _TOKEN = (
     r"\s*+(?:(?P<number>(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
     r"|(?P<word>(?:\w|\$(?!\{))+)"
     rf"|(?P<string>{STRING_FORM})"
-    r"|(?P<symbol>[<>!=]=|<>|&&|\|\||.)|(?P<end>\Z))"
+    rf"|(?P<symbol>[<>!=]=|<>|&&|\|\||{UNCLOSED}|.)|(?P<end>\Z))"
 )
 _WRAPPED = re.compile(r"\s*(?:[=!<>]=?\s*)?[$#]\{")
 _IN_FEEL = "only names, literals and operators can be replayed; write this in FEEL"

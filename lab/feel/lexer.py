@@ -20,13 +20,15 @@ _PUNCTUATION = (
 )
 _LETTER = rf"[^\s\x00-/:->@\[-^`{{-\x7f{_PUNCTUATION}]"
 STRING_FORM = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+UNCLOSED = "[\"'].*"
+"""A quote that nothing closes takes the rest, so that the text is scanned only once."""
 _TOKEN = (
     r"(?:[\s\u200b\ufeff]+|//[^\n\r]*|/\*.*?(?:\*/|\Z))*+"
     r"(?:(?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    rf"|(?P<word>{_LETTER}(?:{_LETTER}|['’](?={_LETTER}))*+)"
+    rf"|(?P<word>{_LETTER}(?:{_LETTER}|['’])*+)"
     rf"|(?P<string>{STRING_FORM})"
     r"|(?P<quoted>`[^`]+`)"
-    r"|(?P<symbol>\.\.|\*\*|[<>!=]=|->|<>|&&|\|\||.)"
+    rf"|(?P<symbol>\.\.|\*\*|[<>!=]=|->|<>|&&|\|\||{UNCLOSED}|.)"
     r"|(?P<end>\Z))"
 )
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)", re.DOTALL)
@@ -143,8 +145,9 @@ class Cursor:
         if token.kind == END:
             ending = "the expression ends" if self.at else "the expression is empty"
             return self.error(f"expected {wanted}, but {ending}", help=help or f"add {wanted}")
-        if token.text in ('"', "'", "`"):
-            return self.error("this quote is never closed", help=f"add the closing {token.text}")
+        if token.kind == SYMBOL and (quote := token.text[0]) in "\"'`":
+            span = (token.start, token.start + 1)
+            return self.error("this quote is never closed", span, help=f"add the closing {quote}")
         if instead := self.spelling(token.text):
             help = f"write `{instead}`"
         shown = token.text if len(token.text) <= 30 else token.text[:30] + "..."

@@ -7,6 +7,9 @@ from functools import cached_property
 
 from lab.feel.lexer import END, WORD, Token, tokenize
 
+_LONGEST = 100
+"""Tokens. A longer name needs backticks if it holds an operator."""
+
 
 class Spellings:
     """Names of several tokens, as a trie."""
@@ -23,7 +26,11 @@ class Spellings:
         if name.isidentifier():
             return
         tokens = tokenize(name)
-        if len(tokens) < 2 or tokens[0].kind != WORD or name[tokens[-2].end :].strip():
+        if (
+            not 1 < len(tokens) <= _LONGEST
+            or tokens[0].kind != WORD
+            or name[tokens[-2].end :].strip()
+        ):
             return
         node = self
         for step in _steps(tokens, 0):

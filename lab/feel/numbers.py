@@ -26,6 +26,7 @@ DECIMAL128 = decimal.Context(
 )
 # Holds the quotient of any two decimal128 numbers, so that a remainder is exact.
 _WIDE = decimal.Context(prec=12_400, Emin=-20_000, Emax=20_000, traps=[decimal.InvalidOperation])
+_WIDE_STEPS = 30
 
 SERIES_STEPS = 1_000
 """What a power, logarithm or exponential costs, in steps."""
@@ -99,6 +100,7 @@ def remainder(a: Number, b: Number) -> Number:
     """What is left of `a`, with the sign of `a`."""
     if not b:
         raise Fault("division by zero")
+    spend(_WIDE_STEPS)
     return tidy(_rounded(compute(_WIDE.remainder, a, b)))
 
 
@@ -113,6 +115,7 @@ def modulo(a: Number, b: Number) -> Number:
 def rescale(number: Number, scale: Number, rounding: str) -> Number:
     if not MIN_SCALE <= scale <= MAX_SCALE:
         raise Fault(f"the scale must lie between {MIN_SCALE} and {MAX_SCALE}")
+    spend(_WIDE_STEPS)
     exact, places = _rounded(number), int(scale)
     if exact.adjusted() + places >= DIGITS:
         return number

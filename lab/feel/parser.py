@@ -274,12 +274,13 @@ class Parser(Reader):
     def _function(self) -> Node:
         start = self.take(2).start
         parameters = self.listed(self._parameter, ")")
+        returns = self.type() if self.accept(":") else None
         if self.token.text == "external" and self.peek().text == "{":
             body_start = self.take().start
             body: Node = tree.External(self._expression(), span=self.since(body_start))
         else:
             body = self._expression()
-        return tree.FunctionDefinition(parameters, body, span=self.since(start))
+        return tree.FunctionDefinition(parameters, body, returns, span=self.since(start))
 
     def _parameter(self) -> Parameter:
         name = self.declared_name(":")

@@ -20,7 +20,7 @@ KEYWORDS = frozenset(
 _STRAYS = frozenset(
     {"AND", "OR", "IN", "NULL", "null", "true", "false", "eq", "ne", "lt", "gt", "le", "ge"}
 )
-_JOINERS = frozenset("./-+*'’")
+_JOINERS = frozenset("./-+*’")
 _FUNCTIONS = Spellings(BUILTINS)
 _TYPES = Spellings(types.BY_NAME)
 _NO_NAMES = Names()

@@ -12,6 +12,7 @@ _CONDITIONS = (
     *(tree.Compare, tree.Between, tree.In, tree.InstanceOf, tree.Empty),
     *(tree.And, tree.Or, tree.Quantified, tree.Condition),
 )
+_CALL_STEPS = 10
 
 
 def bare(node: Node) -> Node:
@@ -72,4 +73,5 @@ def size(node: Node) -> int:
     """About how many steps one evaluation of the node takes, leaving out its loops."""
     if isinstance(node, tree.List) and all(isinstance(item, tree.Literal) for item in node.items):
         return 1
-    return 1 + sum([size(child) for child in tree.children(node)])
+    own = _CALL_STEPS if isinstance(node, tree.Call) else 1
+    return own + sum([size(child) for child in tree.children(node)])

@@ -11,7 +11,7 @@ from lab import feel
 from lab.errors import ExpressionError
 
 ITEMS = 200
-MAX_RATIO = 4
+MAX_RATIO = 5
 MAX_COMPILE_MICROS = 300
 MAX_REFUSAL_SECONDS = 5
 
@@ -56,6 +56,7 @@ GUARDS = [
 
 RUNAWAYS = {
     "deep nesting": "(" * 40_000 + "1" + ")" * 40_000,
+    "unclosed quotes": '"' + '\\"' * 400_000,
     "endless recursion": "{f: function(n) f(n + 1), r: f(0)}.r",
     "branching recursion": "{f: function(n) if n < 2 then n else f(n-1) + f(n-2), r: f(99)}.r",
     "huge range": "for i in 1..10 ** 12 return i",

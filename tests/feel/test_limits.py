@@ -102,6 +102,8 @@ def test_large_real_uses_fit(text, value):
         (f"{DOUBLING} = {DOUBLING}", "steps"),
         (f"{DOUBLING}.a", "steps"),
         (DOUBLING, "steps"),
+        (f'matches("a", "{"(" * 25}a{"){1,2}" * 25}")', "100,000 parts"),
+        ("l[" * 40 + "+".join("a" * 2_000) + "]" * 40, "compiled lines"),
         ("(for i in 1..999 return [partial[-1]])[-1]", "200 levels"),
         ('matches("a", "((a{999}){999}){999}")', "100,000 parts"),
         (f'matches("a", "{"(" * 25}a{")+" * 25}")', "100,000 parts"),

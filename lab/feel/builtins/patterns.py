@@ -134,19 +134,17 @@ class _Size:
         self._opened: list[int] = []
 
     def count(self, piece: str) -> None:
-        if piece[0] == "{" and len(piece) > 1:
-            grown = self._last * max(1, int(piece[1:-1].partition(",")[0]))
-            self.total += grown - self._last
-            self._last = grown
-        elif piece[0] == "(" and piece[-1] != ")":
-            self._opened.append(self.total)
+        if piece == "+" or (piece[0] == "{" and len(piece) > 1):
+            # Each required copy, and one more for the optional ones.
+            required = 1 if piece == "+" else int(piece[1:-1].partition(",")[0])
+            self.total += self._last * required
+            self._last *= required + 1
         elif piece == ")" and self._opened:
             self._last = self.total - self._opened.pop()
-        elif piece == "+":
-            # One or more is written out as one, then any number.
-            self.total += self._last
-            self._last *= 2
-        elif piece not in "?*":
+        elif piece[0] == "(" and piece[-1] != ")":
+            self._opened.append(self.total)
+            self.total += 1
+        elif piece[0] not in "?*(":
             self.total += 1
             self._last = 1
         _allow(self.total)

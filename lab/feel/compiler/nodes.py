@@ -9,45 +9,54 @@ from typing import Any
 
 from lab.feel import access, arithmetic, comparison, iso8601, limits, tree, types
 from lab.feel.compiler import functions, logic, loops, paths
-from lab.feel.compiler.program import Env, Operand, Program, Unfinished, codes
+from lab.feel.compiler.program import ARGUMENT, Env, Operand, Program, Unfinished, codes
 from lab.feel.compiler.runtime import Site
 from lab.feel.tree import INPUT, Node
-from lab.feel.values import Evaluator, Range, Scope, Value, brief
+from lab.feel.values import VARIABLE, Evaluator, Range, Scope, Value, brief
 
 
 def compile_tree(node: Node, *, strict: bool = False, lenient: bool = False) -> Evaluator:
     """A function from a scope to the tree's value. If `lenient`, an absent path is null."""
-    program = Program(strict, _write)
-    with limits.folding():
-        result = paths.path(program, node, Env(), lenient=lenient)
-    if program.is_constant(result):
-        return lambda scope: result.value
-    return program.build("scope", result, _whole(node, strict))
+    return _compiled(
+        node, strict, "scope", lambda program: paths.path(program, node, Env(), lenient=lenient)
+    )
 
 
 def compile_tests(
     source: tree.Source, tests: tree.UnaryTests, aliases: Collection[str], strict: bool
 ) -> Callable[[Value, Scope], bool | None]:
-    program = Program(strict, _write)
-    value = Operand(program.variable())
-    with limits.folding():
-        result = logic.cell(program, value, tests, aliases, paths.entering(source, Env()))
-    return program.build(f"{value.code}, scope", result, _whole(source, strict))
+    def write(program: Program) -> Operand:
+        return logic.cell(program, Operand(ARGUMENT), tests, aliases, paths.entering(source, Env()))
+
+    return _compiled(source, strict, f"{ARGUMENT}, scope", write)
 
 
 def constant(node: Node) -> Value:
     """The value of a tree that reads nothing and cannot fail, or else `VARIABLE`."""
     if isinstance(node, tree.Literal):
         return node.value
-    program = Program(False, _write)
-    with limits.folding():
-        return program.value(node, Env()).value
+    try:
+        with limits.folding():
+            return Program(False, _write).value(node, Env()).value
+    except limits.Exceeded:
+        return VARIABLE
 
 
-def _whole(node: Node, strict: bool) -> Site:
-    if isinstance(node, tree.Source):
-        return Site(strict, node.text, node.tree.span)
-    return Site(strict, None, None)
+def _compiled(
+    node: Node, strict: bool, parameters: str, write: Callable[[Program], Operand]
+) -> Callable[..., Value]:
+    program = Program(strict, _write)
+    text, span = (node.text, node.tree.span) if isinstance(node, tree.Source) else (None, None)
+    whole = Site(strict, text, span)
+    try:
+        with limits.folding():
+            result = write(program)
+        if program.is_constant(result):
+            return lambda *_: result.value
+        return program.build(parameters, result, whole)
+    except limits.Exceeded as error:
+        reason = str(error)
+        return lambda *_: whole.limit(limits.Exceeded(reason))
 
 
 def _write(program: Program, node: Node, env: Env) -> Operand:

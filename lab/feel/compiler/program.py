@@ -22,6 +22,8 @@ from lab.feel.tree import Node
 from lab.feel.values import VARIABLE, Value
 
 NOBODY = "0"
+ARGUMENT = "v0"
+"""The variable that holds the input of unary tests."""
 
 # CPython allows 20 nested loops and `try` blocks, and 100 levels of indentation.
 _MAX_BLOCKS, _MAX_INDENT = 10, 60
@@ -110,6 +112,7 @@ class Program:
         self._constants: dict[str, object] = {}
         self._count = 0
         self._depth = 0
+        self._written = 0
         self._folding = True
         self._body = _Body([], [])
         self._functions: list[str] = []
@@ -150,6 +153,11 @@ class Program:
         return name, ", ".join(captured)
 
     def line(self, *statements: str) -> None:
+        self._written += len(statements)
+        if self._written > limits.MAX_LINES:
+            raise limits.Exceeded(
+                f"the expression exceeds the limit of {limits.MAX_LINES:,} compiled lines"
+            )
         margin = " " * self._body.indent
         self._body.lines += [margin + statement for statement in statements]
 
@@ -233,11 +241,11 @@ class Program:
         self.line(code)
 
     def is_constant(self, result: Operand) -> bool:
-        return result.known and not self._body.lines
+        return result.known and not self._written
 
     def build(self, parameters: str, result: Operand, site: Site) -> Callable[..., Value]:
         """The finished function."""
-        self.metered |= len(self._body.lines) > _LONG
+        self.metered |= self._written > _LONG
         opening = [*self._body.preamble, *["meter = start_meter()"] * self.metered, "try:"]
         closing = [f"except LIMITS as error: return {self.refer(site)}.limit(error)"]
         if self.metered:
