@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from lab.activity import increments as edit
 from lab.activity import manual
@@ -15,6 +15,8 @@ from lab.activity.increments.derive import derive
 from lab.activity.package import Package
 from lab.activity.review import Problem, review
 from lab.activity.skills import Skill, read_skills
+
+_Cell: TypeAlias = str | float | bool
 
 
 class Activity(Package):
@@ -76,7 +78,7 @@ class Activity(Package):
         return self.amend(edit.RemoveCriterion(name=name))
 
     def add_table(
-        self, name: str, inputs: Sequence[str], rules: Sequence[Sequence[str]] = (), **fields: Any
+        self, name: str, inputs: Sequence[str], rules: Sequence[Sequence[_Cell]] = (), **fields: Any
     ) -> Self:
         """`fields` are `hit_policy` (UNIQUE by default) and, if there are several, `outputs`."""
         return self._amend(edit.AddTable, name=name, inputs=inputs, rules=rules, **fields)
@@ -88,20 +90,20 @@ class Activity(Package):
         return self.amend(edit.AddColumn(table=table, expression=expression))
 
     def add_rule(
-        self, table: str, cells: Sequence[str], *, at: int | None = None, note: str = ""
+        self, table: str, cells: Sequence[_Cell], *, at: int | None = None, note: str = ""
     ) -> Self:
         """`cells` are the FEEL of its tests, then of its results. Rules are counted from 1."""
         return self._amend(edit.AddRule, table=table, cells=cells, at=at, note=note)
 
-    def change_rule(self, table: str, rule: int, cells: Sequence[str]) -> Self:
+    def change_rule(self, table: str, rule: int, cells: Sequence[_Cell]) -> Self:
         return self._amend(edit.ChangeRule, table=table, rule=rule, cells=cells)
 
     def remove_rule(self, table: str, rule: int) -> Self:
         return self.amend(edit.RemoveRule(table=table, rule=rule))
 
-    def set_cell(self, table: str, rule: int, column: str | int, text: str) -> Self:
+    def set_cell(self, table: str, rule: int, column: str | int, text: _Cell) -> Self:
         """`column` is its label, its expression, or its number from 1."""
-        return self.amend(edit.SetCell(table=table, rule=rule, column=column, text=text))
+        return self._amend(edit.SetCell, table=table, rule=rule, column=column, text=text)
 
     def add_item(self, name: str, **fields: Any) -> Self:
         """Adds a plan item to a case. `fields` are those of `AddPlanItem`."""

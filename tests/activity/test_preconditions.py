@@ -189,3 +189,13 @@ def test_the_command_repeats_and_may_write_over_its_source(cli, copy):
     amended = Activity.load(folder)
     assert preconditions(amended, "notify") == [["-1 < args.n", "args.n < 5"]]
     assert amended.manifest.version == 8
+
+
+def test_a_step_that_cannot_be_made_to_wait_is_refused(copy):
+    edit = ("case.cmmn", 'name="lookup"', 'name="lookup" isBlocking="false"')
+    activity = Activity.load(copy("refund", edit))
+    with pytest.raises(LabError, match="starts by itself"):
+        activity.require("lookup", "true")
+    assert preconditions(
+        activity.change_item("lookup", manual=True).require("lookup", "true"), "lookup"
+    )

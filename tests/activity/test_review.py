@@ -196,3 +196,16 @@ def test_the_published_schemas_are_current_and_fit_the_examples(cli, name):
     for path in [*ROOT.glob(f"datasets/*/*/{file}"), *ROOT.glob(f"tests/activity/*/{file}")]:
         validator.validate(tomllib.loads(path.read_text(encoding="utf-8")))
     assert not validator.is_valid({"name": "x", "nmae": "y"})
+
+
+def test_the_docs_say_which_codes_the_audit_checks():
+    page = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
+    source = (ROOT / "lab" / "host" / "compliance.py").read_text(encoding="utf-8")
+    claimed = re.findall(r"(?m)^\| ([GCF]\d\d) \|.*\| yes \|$", page)
+    assert set(claimed) == set(re.findall(r'"([GCF]\d\d)"', source))
+
+
+def test_the_manifest_in_the_docs_is_sound(cli, copy):
+    page = (ROOT / "docs" / "activities.md").read_text(encoding="utf-8")
+    manifest = re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]
+    assert cli("check", copy("refund", (M, "", manifest))).code == 0

@@ -30,8 +30,8 @@ class Increment(BaseModel):
             super().__init__(**fields)
         except ValidationError as error:
             problem = error.errors()[0]
-            key = ".".join(map(str, problem["loc"][:1]))
-            if problem["type"] == "extra_forbidden":
+            key = ".".join(map(str, problem["loc"][:2]))
+            if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
                 known = sorted(type(self).model_fields.keys() - {"kind"})
                 raise UsageError(f"unknown key `{key}`", help=suggestion(key, known)) from None
             cause = problem["msg"].removeprefix("Value error, ")

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypeVar
 
 from lab.activity.folder import MANIFEST
@@ -26,9 +27,7 @@ def derive(package: Derived, increment: Increment, *, new_version: bool) -> Deri
     if files == package.files:
         return package
     if new_version:
-        toml = TomlText(files[MANIFEST])
-        toml.put(["version"], next_version(package.manifest.version))
-        files[MANIFEST] = toml.data
+        files[MANIFEST] = _with_version(files[MANIFEST], next_version(package.manifest.version))
     try:
         derived = package.with_files(files)
     except LabError as error:
@@ -44,6 +43,14 @@ def derive(package: Derived, increment: Increment, *, new_version: bool) -> Deri
             f"edit `{MANIFEST}` by hand; the gate then asks a person to accept that",
         )
     return derived
+
+
+@lru_cache(maxsize=4)
+def _with_version(manifest: bytes, version: int | str) -> bytes:
+    """Remembered, since tomlkit is slow and a search derives many candidates from one baseline."""
+    toml = TomlText(manifest)
+    toml.put(["version"], version)
+    return toml.data
 
 
 def next_version(version: int | str) -> int | str:

@@ -18,6 +18,7 @@ from lab.activity.package import Package
 from lab.errors import Place, UsageError
 from lab.flow.format import FailureTable, ListenerTable, StepTable
 
+_EMPTY: dict[str, Any] = {"input": {}, "output": {}, "on_failure": {"retries": 0}}
 _PARAMETERS = {
     **{key: (key,) for key in StepTable.model_fields if key != "name"},
     **{key: ("on_failure", key) for key in FailureTable.model_fields},
@@ -126,9 +127,8 @@ class AddStep(_StepEdit):
         flow = FlowFile(package)
         must_be_new("step", self.name, package.logic.paradigm.elements, package)
         self._check_keys(package)
-        fields = {"name": self.name, "input": {}, "output": {}, "on_failure": {"retries": 0}}
         given = {key: value for key, value in self.fields.items() if value is not None}
-        fields = {**fields, **given}
+        fields: dict[str, Any] = {"name": self.name, **_EMPTY, **given}
         is_listed = isinstance(flow.steps, tomlkit.items.Array)
         table = tomlkit.inline_table() if is_listed else tomlkit.table()
         for key in filter(fields.__contains__, StepTable.model_fields):

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from lab import dmn, feel
 from lab.activity.increments.base import Edits, Increment, checked, must_be_new, must_exist
@@ -17,6 +20,14 @@ from lab.xmlfile import Element, parse_xml
 
 _DMN = "https://www.omg.org/spec/DMN/20230324/MODEL/"
 _AFTER_INPUTS = ("output", "annotation", "rule")
+
+
+def _as_feel(value: object) -> object:
+    """A number or a truth value means the same in FEEL."""
+    return feel.show(feel.to_feel(value)) if isinstance(value, int | float | Decimal) else value
+
+
+Cell = Annotated[str, BeforeValidator(_as_feel)]
 
 
 class _TableFile:
@@ -88,7 +99,7 @@ class AddTable(Increment):
     name: str
     inputs: tuple[str, ...]
     """The FEEL of each input column."""
-    rules: tuple[tuple[str, ...], ...] = ()
+    rules: tuple[tuple[Cell, ...], ...] = ()
     """The cells of each rule: its tests, then its results."""
     outputs: tuple[str, ...] = ()
     """The names of the output columns, if there are several."""
@@ -157,7 +168,7 @@ class RemoveTable(Increment):
 class AddRule(Increment):
     kind: Literal["add_rule"] = "add_rule"
     table: str
-    cells: tuple[str, ...]
+    cells: tuple[Cell, ...]
     """Its tests, then its results."""
     at: int | None = None
     """The number that it gets, from 1. By default it comes last."""
@@ -184,7 +195,7 @@ class ChangeRule(Increment):
     kind: Literal["change_rule"] = "change_rule"
     table: str
     rule: int
-    cells: tuple[str, ...]
+    cells: tuple[Cell, ...]
 
     def edits(self, package: Package) -> Edits:
         file = _TableFile(package, self.table)
@@ -219,7 +230,7 @@ class SetCell(Increment):
     rule: int
     column: str | int
     """Its label, its expression, or its number from 1."""
-    text: str
+    text: Cell
     """`-` clears a test."""
 
     def edits(self, package: Package) -> Edits:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,7 +13,10 @@ import tomlkit
 from pydantic_core import to_jsonable_python
 from tomlkit.items import InlineTable
 
+from lab.activity.increments.xmltext import shared_start
+
 _BOM = "\ufeff"
+_MARGIN = 30
 
 
 class TomlText:
@@ -53,7 +56,7 @@ class TomlText:
     def _merged(self, dumped: str, *, tidy: bool) -> str:
         old = list(map(_with_plain_end, self._lines))
         new, lines = _lines(dumped), list[str]()
-        for verb, a, b, c, d in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        for verb, a, b, c, d in _changes(old, new):
             if verb == "equal":
                 lines += self._lines[a:b]
                 continue
@@ -66,7 +69,8 @@ class TomlText:
                     added += _take_last(self._lines[a:b], "#")
                 elif heading := _take_last(lines, "#"):
                     _take_last(added, "\r\n")
-                    added += _take_last(lines, "\r\n") + heading
+                    gap = _take_last(lines, "\r\n")
+                    added = gap * "".join(added).startswith("[") + added + gap + heading
             lines += added
         return "".join(lines)
 
@@ -109,6 +113,26 @@ def _lines(text: str) -> list[str]:
 
 def _with_plain_end(line: str) -> str:
     return line.removesuffix("\n").removesuffix("\r") + "\n"
+
+
+def _changes(old: list[str], new: list[str]) -> Iterator[tuple[str, int, int, int, int]]:
+    """As difflib's opcodes. Each `[[header]]` is told from the others by the line after it."""
+    before, after = (
+        [
+            line + "".join(lines[n + 1 : n + 2]) * line.startswith("[[")
+            for n, line in enumerate(lines)
+        ]
+        for lines in (old, new)
+    )
+    # Only the middle is compared, since difflib is quadratic in lines that repeat.
+    head = max(0, shared_start(before, after) - _MARGIN)
+    tail = max(0, shared_start(before[head:][::-1], after[head:][::-1]) - _MARGIN)
+    old_end, new_end = len(old) - tail, len(new) - tail
+    matcher = difflib.SequenceMatcher(None, before[head:old_end], after[head:new_end], False)
+    yield "equal", 0, head, 0, head
+    for verb, a, b, c, d in matcher.get_opcodes():
+        yield verb, head + a, head + b, head + c, head + d
+    yield "equal", old_end, len(old), new_end, len(new)
 
 
 def _take_last(lines: list[str], starts: str) -> list[str]:

@@ -260,8 +260,8 @@ def _spans(text: str) -> list[_Span]:
 
 def _differences(old: str, new: str) -> Iterator[tuple[int, int, str]]:
     """The ranges of `old` to replace, each with its new text."""
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     before, after = (re.findall(r"\w+|\s+|.", t[head : len(t) - tail]) for t in (old, new))
     for verb, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
         length = len("".join(before[a:b]))
@@ -270,7 +270,8 @@ def _differences(old: str, new: str) -> Iterator[tuple[int, int, str]]:
         head += length
 
 
-def _shared_start(one: str, other: str) -> int:
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many items the two begin with in common."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
 

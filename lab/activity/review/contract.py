@@ -48,9 +48,8 @@ def check_ports(subject: Subject) -> Iterator[Problem]:
 
 
 def check_tools(subject: Subject) -> Iterator[Problem]:
-    tools = subject.manifest.tools
+    tools, place = subject.manifest.tools, subject.at("preauthorised")
     for name in subject.manifest.preauthorised:
-        place = subject.at("preauthorised")
         if name not in tools:
             help = did_you_mean(name, tools) or "list each tool by its name under `[tools]`"
             yield error("G07", f"`{name}` is pre-authorised but not on the whitelist", place, help)
@@ -124,8 +123,8 @@ def _mislabelled(criterion: Criterion, subject: Subject) -> tuple[str, str | Non
             return f"but its tool `{criterion.tool}` is not on the whitelist", help
         if tools[criterion.tool].effect != "read":
             return f"but its tool `{criterion.tool}` writes", "evidence is read back"
-    if level == "L4" and (criterion.reviewer or "agent").strip().lower() in _AUTHORS:
-        return "but has no `reviewer` other than the author", "name a role or another model"
+    if level == "L4" and (criterion.reviewer or "").strip().lower() in _AUTHORS:
+        return "but its author would review it", "name a role or another model"
     return None
 
 

@@ -86,6 +86,7 @@ def _check_route(step: Step, flow: Flow, subject: Subject) -> Iterator[Problem]:
 
 
 def _check_formulas(flow: Flow, subject: Subject) -> Iterator[Problem]:
+    conditions = {id(condition.expression) for condition in flow.conditions}
     for formula in flow.expressions:
         expression, place = formula.expression, formula.place
         try:
@@ -93,7 +94,7 @@ def _check_formulas(flow: Flow, subject: Subject) -> Iterator[Problem]:
         except ExpressionError as fault:
             located = fault.located(place, formula.description)
             yield error("M01", located.message, located.place, located.help)
-        if not any(expression is condition.expression for condition in flow.conditions):
+        if id(expression) not in conditions:
             yield from check_paths(expression.reads, formula.description, place, subject)
 
 

@@ -37,7 +37,7 @@ def check_schema(
     if not schema:
         return
     from jsonschema.exceptions import best_match
-    from referencing import Registry, Resource
+    from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
@@ -46,7 +46,7 @@ def check_schema(
         help = did_you_mean(str(fault.instance), _TYPES) if "type" in fault.absolute_path else None
         yield error(code, f"not a JSON Schema: {fault.message[:200]}", place, help)
         return
-    resolver = Registry[Any]().resolver_with_root(Resource(schema, DRAFT202012))
+    resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema))
     for path, reference in _references(schema, ()):
         try:
             resolver.lookup(reference)
