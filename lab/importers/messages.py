@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -12,9 +13,11 @@ from lab.errors import InputError, Place
 from lab.importers.shapes import at, fit, moment, parsed
 from lab.importers.trace import Said, Step, text_of
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
+_ROLES = {"human": "user", "developer": "system"}
+_ROLES |= dict.fromkeys(("ai", "aimessagechunk", "model"), "assistant")
 _TEXTS = ("text", "input_text", "output_text", "refusal")
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call")
+_MCP_RESULT = {"content", "isError", "structuredContent", "meta", "_meta"}
 _RESULTS = ("tool_result", "tool_call_response", "function_call_output")
 
 
@@ -68,23 +71,27 @@ class _Message(msgspec.Struct):
 class Conversation:
     """Reads messages in order, and pairs each result with the open call that it answers."""
 
-    def __init__(self, passed_over: Counter[str]) -> None:
+    def __init__(self, passed_over: Counter[str], waiting: Iterable[Step] = ()) -> None:
         self.items: list[Said | Step] = []
         self._passed_over = passed_over
-        self._open: list[tuple[str | None, Step]] = []
+        self._open = list(waiting)
         self._turn = 0
         """Where the open calls of the latest turn begin."""
         self._by_user: set[int] = set()
         self._time: datetime | None = None
 
     def read(self, messages: list[Any], place: Place) -> list[Said | Step]:
-        for index, message in enumerate(messages):
-            self.add(message, at(place, f"[{index}]"))
+        return self.read_each((m, at(place, f"[{index}]")) for index, m in enumerate(messages))
+
+    def read_each(self, messages: Iterable[tuple[Any, Place]]) -> list[Said | Step]:
+        for message, place in messages:
+            self.add(message, place)
         if self._by_user:
             self._passed_over["tool calls made by the user, kept as messages"] += len(self._by_user)
         return [self._as_recorded(item) for item in self.items]
 
     def add(self, raw: Any, place: Place) -> None:
+        raw = _unboxed(raw)
         message = fit(raw, _Message, place, "a message")
         written = message.timestamp
         self._time = moment(written, place) if isinstance(written, str) else None
@@ -143,23 +150,24 @@ class Conversation:
         if not function.name:
             raise InputError("the tool call has no name", place)
         args = _first(function.arguments, function.input, function.args)
-        step = Step(function.name, {} if args in (None, "") else parsed(args), self._time)
+        args = {} if args in (None, "") else parsed(args)
+        step = Step(function.name, args, self._time, _key(call.call_id, call.id))
         self.items.append(step)
-        self._open.append((_key(call.call_id, call.id), step))
+        self._open.append(step)
         if "user" in (role, call.requestor):
             self._by_user.add(id(step))
 
     def _result(self, raw: Any, place: Place) -> None:
         result = fit(raw, _Result, place, "a tool result")
         content = _first(result.content, result.output, result.response, result.result)
-        output = parsed(_joined(content))
+        output, failed = unwrapped(content)
         key = _key(result.tool_call_id, result.tool_use_id, result.call_id, result.id)
         step = self._take(key, result.name)
         if step is None:
             self._passed_over["tool results that answer no call, kept as messages"] += 1
             self._say("message", output, "tool")
             return
-        failed = bool(result.error or result.is_error) or result.status in ("error", "failed")
+        failed |= bool(result.error or result.is_error) or result.status in ("error", "failed")
         failed |= isinstance(output, dict) and str(output.get("type")).endswith("_result_error")
         output = result.error if output is None and isinstance(result.error, str) else output
         step.finish(output, error=failed, time=self._time)
@@ -168,10 +176,10 @@ class Conversation:
         """Ids are reused, so the latest turn is searched first, and then back from there."""
         turn = min(self._turn, len(self._open))
         for index in (*range(turn, len(self._open)), *range(turn - 1, -1, -1)):
-            own, step = self._open[index]
-            if own == key if own and key else name in (None, step.name):
+            step = self._open[index]
+            if step.call_id == key if step.call_id and key else name in (None, step.name):
                 self._turn -= index < turn
-                return self._open.pop(index)[1]
+                return self._open.pop(index)
         return None
 
     def _as_recorded(self, item: Said | Step) -> Said | Step:
@@ -179,6 +187,40 @@ class Conversation:
             return item
         call = {"tool": item.name, "input": item.args, "output": item.output}
         return Said("message", call, "user tool", item.time)
+
+
+def unwrapped(output: Any) -> tuple[Any, bool]:
+    """A tool's output without the wrapping of MCP or LangChain, and whether that flags an error."""
+    output, failed = parsed(output), False
+    if isinstance(output, list):
+        output = parsed(_joined(output))
+    inner = _unboxed(output)
+    if isinstance(inner, dict) and "content" in inner:
+        is_message = "tool" in (inner.get("type"), inner.get("role")) and "tool_call_id" in inner
+        if is_message or (
+            inner.keys() <= _MCP_RESULT and _joined(inner["content"]) != inner["content"]
+        ):
+            failed = inner.get("isError") is True or inner.get("status") == "error"
+            output = inner.get("structuredContent") or parsed(_joined(inner["content"]))
+    return output, failed or (isinstance(output, dict) and output.get("isError") is True)
+
+
+def _unboxed(message: Any) -> Any:
+    """LangChain keeps a message's fields under `kwargs` or `data`, and some calls deeper still."""
+    if not isinstance(message, dict):
+        return message
+    for box in ("kwargs", "data", "message"):
+        inner = message.get(box)
+        if isinstance(inner, dict) and "content" in inner and message.keys() & {"lc", "type"}:
+            message = inner if "role" in inner or "type" in inner else {**message, **inner}
+            break
+    extra = message.get("additional_kwargs")
+    if isinstance(extra, dict):
+        return {
+            **extra,
+            **{key: value for key, value in message.items() if value or key not in extra},
+        }
+    return message
 
 
 def _first(*values: Any) -> Any:

@@ -11,28 +11,57 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import count
 from pathlib import Path
 from typing import IO, Any, cast
 
-from lab.errors import InputError, Place
+from lab.errors import InputError, Place, UsageError
 
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far, and the bytes in all."""
 
+Documents = Iterable[tuple[Any, Place]]
+
 # Python programs write NaN into JSON. It is kept as text, which no rule can take for a number.
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=str)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What a user can say about files that do not say it themselves."""
+
+    case: str | None = None
+    activity: str | None = None
+    timestamp: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    timezone: str | None = None
+    encoding: str | None = None
+    feedback: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UsageError(f"`{self.decimal}` is not a decimal mark", help="use `.` or `,`")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            cause = f"`{self.date_order}` is not an order of dates"
+            raise UsageError(cause, help="use `dmy`, `mdy` or `ymd`")
 
 
 @dataclass(slots=True)
 class Reading:
     """What the readers of one import share."""
 
+    options: Options = field(default_factory=Options)
     files: list[Path] = field(default_factory=list)
+    named: set[Path] = field(default_factory=set)
+    """The files that the user named, as against those found in a folder."""
+    sole_tasks: dict[str, str | None] = field(default_factory=dict)
+    """For each file's name, the id of its trace, or None if it has several."""
+    feedback_met: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)
     """How many of what, with the reason."""
     progress: Progress | None = None
-    traces: Iterator[int] = field(default_factory=count)
+    traces: int = 0
     _done: int = 0
     _total: int = 0
     _position: Callable[[], int] = int
@@ -44,6 +73,7 @@ class Reading:
                 self.files += self._inside(path, suffixes)
             elif path.exists():
                 self.files.append(path)
+                self.named.add(path)
             else:
                 raise InputError("there is no such file or folder", Place(str(path)))
         self._total = sum(path.stat().st_size for path in self.files)
@@ -63,6 +93,10 @@ class Reading:
             raise not_text(Place(str(path)), error.encoding) from None
         self._done, self._position = self._done + path.stat().st_size, int
         self.advance()
+
+    def count_trace(self, source: str, task: str) -> None:
+        self.traces += 1
+        self.sole_tasks[source] = task if self.sole_tasks.get(source, task) == task else None
 
     def advance(self) -> None:
         if self.progress:
@@ -90,7 +124,7 @@ class Reading:
             if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
         ]
         found = [p for p in visible if p.name.lower().removesuffix(".gz").endswith(suffixes)]
-        kinds = " or ".join(suffixes)
+        kinds = " or ".join(suffixes[:2])
         if not found:
             raise InputError(f"the folder holds no {kinds} file", Place(str(folder)))
         if len(found) < len(visible):

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import json
+import re
+import warnings
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,6 +18,7 @@ from lab.errors import InputError, Place
 from lab.memory import jsontext
 
 T = TypeVar("T")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def fit(value: Any, shape: type[T], place: Place, what: str) -> T:
@@ -38,6 +43,39 @@ def parsed(value: Any) -> Any:
         return jsontext.decode(value)
     except jsontext.UNREADABLE:
         return value
+
+
+def literal(value: Any) -> Any:
+    """The same, for a tool's input, which some libraries write as a Python dict."""
+    value = parsed(value)
+    if not (isinstance(value, str) and value.startswith("{'")):
+        return value
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return jsontext.decode(jsontext.encode(ast.literal_eval(value)))
+    except (SyntaxError, TypeError, MemoryError, *jsontext.UNREADABLE):
+        return value
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def snake_keys(value: Any) -> Any:
+    """An object's own keys in snake case, for formats that are written both ways."""
+    return {_snake(key): item for key, item in value.items()} if isinstance(value, dict) else value
+
+
+@lru_cache(maxsize=1024)
+def _snake(key: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
+
+
+def nanoseconds(count: str | int | None, place: Place) -> datetime | None:
+    try:
+        return _EPOCH + timedelta(microseconds=int(count) // 1000) if count else None
+    except (OverflowError, ValueError):
+        raise InputError(f"`{count}` is not a time in nanoseconds", place) from None
 
 
 def moment(text: str | None, place: Place) -> datetime | None:

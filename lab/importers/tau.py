@@ -10,10 +10,11 @@ import msgspec
 
 from lab.errors import InputError, Place
 from lab.importers.messages import Conversation
-from lab.importers.reading import Reading
-from lab.importers.shapes import at, digest, fit, moment
+from lab.importers.reading import Documents, Reading
+from lab.importers.shapes import at, digest, fit, listed, moment
 from lab.importers.trace import Said, Step, Trace
 
+_MARKS = {"traj", "reward", "simulations"}
 _TOLERANCE = Decimal("1e-6")  # both benchmarks count a reward this close to 1 as a success
 
 
@@ -51,7 +52,16 @@ class _Results(msgspec.Struct):
     info: _Info | None = None
 
 
-def traces(document: Any, place: Place, reading: Reading) -> Iterator[Trace]:
+def recognises(document: Any) -> bool:
+    return any(isinstance(d, dict) and d.keys() & _MARKS for d in listed(document)[:1])
+
+
+def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:
+    for document, place in documents:
+        yield from _traces(document, place, reading)
+
+
+def _traces(document: Any, place: Place, reading: Reading) -> Iterator[Trace]:
     if isinstance(document, list):
         for index, run in enumerate(document):
             yield _run(run, at(place, f"[{index}]"), reading)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -20,7 +21,7 @@ _ERROR = re.compile(r"\s*Error\b")
 _TIME_OUT = re.compile(r"timed?[ _-]?out|deadline[ _]?exceeded|超时", re.IGNORECASE)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Said:
     """Words, which replay does not read: a `message`, `narration` or `thought`."""
 
@@ -30,13 +31,14 @@ class Said:
     time: datetime | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Step:
     """A tool call. Until its result is seen, nobody knows whether it took effect."""
 
     name: str
     args: Any
     time: datetime | None = None
+    call_id: str | None = None
     status: str = "uncertain"
     output: Any = None
     ended: datetime | None = None
@@ -65,13 +67,15 @@ class Trace:
     ended: datetime | None = None
 
 
-def batches(traces: Iterable[Trace], source: str, reading: Reading) -> Iterator[Batch]:
+def batches(traces: Iterable[Trace], reading: Reading) -> Iterator[Batch]:
     rows: list[Row] = []
     origins: list[tuple[str | None, int | None, int]] = []
     for trace in traces:
+        source = PurePath(trace.place.file or "").name
+        reading.count_trace(source, trace.id)
         own = list(_rows(trace, Envelope(llm=trace.llm, source=source)))
         rows += own
-        origins += [(trace.place.file, trace.place.line, next(reading.traces))] * len(own)
+        origins += [(trace.place.file, trace.place.line, reading.traces)] * len(own)
         if len(rows) >= _BATCH_ROWS:
             yield _batch(rows, origins)
             rows, origins = [], []
@@ -87,7 +91,11 @@ def _batch(rows: list[Row], origins: list[tuple[str | None, int | None, int]]) -
     try:
         frame = from_rows(rows)
     except InputError as error:
-        raise error.located(replace(error.place, file=origins[0][0])) from None
+        failed = (
+            o for r, o in zip(rows, origins, strict=True) if f"`{r.task}`" in str(error.place)
+        )
+        file, line, _ = next(failed, origins[0])
+        raise error.located(replace(error.place, file=file, line=line)) from None
     schema = {"file": pl.String, "line": pl.Int64, "trace": pl.Int64}
     # A label takes the next free number, since others may have been added to the task since.
     seq = pl.when(pl.col("type") != "signal").then("seq")
@@ -104,7 +112,8 @@ def _rows(trace: Trace, envelope: Envelope) -> Iterator[Row]:
 
     asked = (item.text for item in trace.items if isinstance(item, Said) and item.role == "user")
     message = trace.message if trace.message is not None else next(asked, None)
-    yield row("start", trace.started, {"data": trace.data, "message": message}, group=trace.group)
+    started = trace.started or next((item.time for item in trace.items if item.time), None)
+    yield row("start", started, {"data": trace.data, "message": message}, group=trace.group)
     for item in trace.items:
         if isinstance(item, Said):
             yield row(item.type, item.time, item.text, name=item.role)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import groupby, islice
 from typing import Any, NamedTuple, TypeAlias
 
@@ -49,6 +49,7 @@ IS_INPUT = pl.col("type").is_in([name for name, known in TYPES.items() if known.
 IS_STEP = pl.col("type").is_in(["request", "call"])
 
 _BATCH_ROWS = 20_000
+_YEARS = (datetime(1, 1, 3, tzinfo=UTC), datetime(9999, 12, 29, tzinfo=UTC))
 _DEFAULTS = {
     "name": "",
     "status": "",
@@ -108,7 +109,7 @@ def batches(entries: Entries) -> Iterator[pl.DataFrame]:
 def complete(frame: pl.DataFrame) -> pl.DataFrame:
     """The `INCOMING` schema, with defaults for what is absent. Times may be RFC 3339 text."""
     if frame.schema.get("time") == pl.String:
-        frame = frame.with_columns(_instants(frame, "time"), utc_offset=_offset(pl.col("time")))
+        frame = frame.with_columns(_instants(frame, "time"), utc_offset=utc_offset(pl.col("time")))
     if frame.schema.get("retain_until") == pl.String:
         frame = frame.with_columns(_instants(frame, "retain_until"))
     frame = frame.with_columns(
@@ -147,10 +148,17 @@ def _derived(name: str) -> pl.Expr:
     return pl.col(name).fill_null(pl.col("type").replace_strict(by_type, default=None))
 
 
+def parse_instants(text: pl.Series) -> pl.Series:
+    """Null for what is not RFC 3339, or lies outside the years that Python holds in any zone."""
+    times = text.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False, cache=False)
+    sound = times.is_between(*_YEARS) & text.str.contains(r"^\d{4}-.*([zZ]|[-+]\d\d:\d\d)$")
+    return times if sound.all() else pl.select(pl.when(sound).then(times)).to_series()
+
+
 def _instants(frame: pl.DataFrame, name: str) -> pl.Series:
     text = frame[name]
-    times = text.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False, cache=False)
-    unread = text.is_not_null() & ~times.dt.year().is_between(2, 9998).fill_null(False)
+    times = parse_instants(text)
+    unread = text.is_not_null() & times.is_null()
     if unread.any():
         row = frame.filter(unread).row(0, named=True)
         raise refusal(
@@ -161,11 +169,13 @@ def _instants(frame: pl.DataFrame, name: str) -> pl.Series:
     return times
 
 
-def _offset(text: pl.Expr) -> pl.Expr:
+def utc_offset(text: pl.Expr) -> pl.Expr:
+    """In minutes, of RFC 3339 text."""
     zone = text.str.strip_chars_end().str.tail(6)
     hours, minutes = (zone.str.slice(at, 2).cast(pl.Int32, strict=False) for at in (1, 4))
     size = hours * 60 + minutes
-    return pl.when(zone.str.starts_with("+")).then(size).when(zone.str.starts_with("-")).then(-size)
+    signed = pl.when(zone.str.starts_with("+")).then(size).when(zone.str.starts_with("-"))
+    return signed.then(-size).when(text.is_not_null()).then(0)
 
 
 def from_rows(rows: Sequence[Entry | Row]) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,10 +18,12 @@ from lab.memory.attempts import attempts
 from lab.memory.columns import IS_STEP, Entries, Row
 from lab.memory.entry import Entry
 from lab.memory.governance import Policy
-from lab.memory.intake import Appended, Intake
+from lab.memory.intake import Appended, Intake, made_readable
 from lab.memory.policies import Governor, stored_policy
 from lab.memory.selection import Moment, Several
 from lab.memory.spool import Spool
+
+Annotate = Callable[[Iterable[pl.DataFrame]], Iterable[pl.DataFrame]]
 
 _READ_ROWS = 200_000
 
@@ -174,15 +176,20 @@ class Dataset:
         """Writes JSON Lines, gzipped if the name ends in `.gz`. Returns the number of entries."""
         return exchange.write_lines(self.batches(), Path(path))
 
-    def append(self, entries: Entries, *, sensitive: Iterable[str] = ()) -> Appended:
-        """Adds the entries in one commit, or none of them. Those already there add nothing."""
+    def append(
+        self, entries: Entries, *, sensitive: Iterable[str] = (), annotate: Annotate | None = None
+    ) -> Appended:
+        """Adds the entries in one commit, or none of them. Those already there add nothing.
+
+        `annotate` sees frames of whole tasks before governance does, and may mark or label them.
+        """
         try:
             with contextlib.closing(Spool(self.path)) as spool:
                 for frame in columns.batches(entries):
                     checks.check_entries(frame)
                     if frame.height:
                         spool.add(frame)
-                return self._commit(spool, sensitive)
+                return self._commit(spool, sensitive, annotate)
         except OSError as error:
             raise table.unwritable(self.path, error) from error
 
@@ -221,12 +228,14 @@ class Dataset:
         """The record of each purge: version, time, tasks, entries, reason and digests."""
         return upkeep.purges(self._snapshot)
 
-    def _commit(self, spool: Spool, sensitive: Iterable[str]) -> Appended:
+    def _commit(
+        self, spool: Spool, sensitive: Iterable[str], annotate: Annotate | None
+    ) -> Appended:
         with table.writing(self.path) as transaction:
             governor = Governor(transaction, sensitive)
             intake = Intake(transaction.base, spool.tasks())
             upkeep.merge_small_files(transaction)
-            for frame in spool:
+            for frame in annotate(map(made_readable, spool)) if annotate else spool:
                 transaction.add(intake.admit(governor.govern(frame)))
             governor.save()
             committed = transaction.commit()

@@ -16,6 +16,8 @@ from lab.memory.table import Snapshot
 # Where an entry came from and how it is marked do not make it another entry.
 _CONTENT = ["seq", "time", "type", "name", "status", "detail", "ref", "group", "side"]
 _CONTENT += ["activity", "version", "llm", "position", "skills"]
+CONTENT_HASH = pl.struct(_CONTENT).hash().bitwise_xor().alias("content")
+"""Of a group of entries. It tells traces apart within one run, and is never stored."""
 _SIGNAL = ["task", "status", "detail", "ref", "group"]
 _TASK, _SEQ, _TYPE = pl.col("task"), pl.col("seq"), pl.col("type")
 
@@ -33,7 +35,7 @@ class Appended:
     masked: int = 0
     """New entries in which something was masked or given a pseudonym."""
     known_tasks: int = 0
-    """Tasks that were there already, in whole or in part."""
+    """Tasks that were there already, or came twice."""
     renamed: dict[str, str] = field(default_factory=dict)
     """For each new trace whose id was taken by other content: its new id, and the id it had."""
 
@@ -48,6 +50,7 @@ class Intake:
 
     def admit(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The new entries, checked, with each task's together and in order."""
+        starts = (frame["type"] == "start").sum()
         stored = self._base.read(self._located.join(frame, on="task", how="semi"))
         renamed: dict[str, str] = {}
         if frame["trace"].null_count() < frame.height:
@@ -62,7 +65,7 @@ class Intake:
         earlier = stored.join(new, on="task", how="semi")
         checks.check_details(new)
         checks.check_tasks(_in_order(earlier.vstack(new)) if earlier.height else new)
-        self._count(new, stored, renamed)
+        self._count(new, int(starts), renamed)
         given = pl.col("id").fill_null("") != ""
         if new.select(given.all()).item():
             return new
@@ -70,7 +73,7 @@ class Intake:
             id=pl.when(given).then("id").otherwise(_TASK + ":" + _SEQ.cast(str))
         )
 
-    def _count(self, new: pl.DataFrame, stored: pl.DataFrame, renamed: dict[str, str]) -> None:
+    def _count(self, new: pl.DataFrame, starts: int, renamed: dict[str, str]) -> None:
         outcome = self.outcome
         started = new["task"].filter(new["type"] == "start")
         outcome.tasks += len(started)
@@ -80,7 +83,17 @@ class Intake:
         outcome.masked += int(new["masked"].sum())
         if renamed:
             outcome.renamed |= {task: renamed[task] for task in started if task in renamed}
-        outcome.known_tasks += stored["task"].n_unique()
+        outcome.known_tasks += starts - len(started)
+
+
+def made_readable(frame: pl.DataFrame) -> pl.DataFrame:
+    """Fit for a task view to read before it is admitted. A trace comes in order by itself."""
+    checks.check_details(frame)
+    if not frame["trace"].has_nulls():
+        return frame
+    frame = _unseen(_in_order(frame), frame.clear())
+    # What continues a stored task goes first, where no `start` takes it for its own.
+    return frame.sort((_TYPE == "start").any().over("task"), maintain_order=True)
 
 
 def _in_order(frame: pl.DataFrame) -> pl.DataFrame:
@@ -142,10 +155,9 @@ def _part_namesakes(
     if stored.is_empty() and frame["trace"].n_unique() == frame["task"].n_unique():
         return frame, {}
     recorded = _TYPE != "signal"
-    content = pl.struct(_CONTENT).hash().bitwise_xor().alias("content")
-    traces = frame.filter(recorded).group_by("task", "trace", maintain_order=True).agg(content)
+    traces = frame.filter(recorded).group_by("task", "trace", maintain_order=True).agg(CONTENT_HASH)
     holders = pl.concat(
-        [stored.filter(recorded).group_by("task").agg(content), traces.drop("trace")]
+        [stored.filter(recorded).group_by("task").agg(CONTENT_HASH), traces.drop("trace")]
     ).unique("task", keep="first")
     namesakes = traces.join(holders, on=["task", "content"], how="anti")
     if namesakes.is_empty():

@@ -71,7 +71,7 @@ def choose(scan: Callable[[bool], pl.LazyFrame], choice: Mapping[str, Any]) -> p
 def _matching(name: str, wanted: list[str], column: pl.Series) -> list[str]:
     """A value that matches nothing is refused: a misspelling must not quietly drop tasks."""
     known = set(_LABELS if name == "label" else column.drop_nulls().unique())
-    matched = []
+    matched: list[str] = []
     for value in wanted:
         pattern = value + "*" if name == "version" else value
         found = [value] if value in known else [k for k in known if fnmatchcase(k, pattern)]
