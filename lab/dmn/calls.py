@@ -9,7 +9,7 @@ from lab import feel
 from lab.dmn.errors import DecisionError
 from lab.dmn.formulas import Formula
 from lab.dmn.items import unwrapped
-from lab.dmn.members import Kind, Member, Reference
+from lab.dmn.members import Kind, Link, Member, Reference
 from lab.errors import ExpressionError, LabError, did_you_mean
 from lab.feel import tree, types
 from lab.feel.builtins import BUILTINS
@@ -33,15 +33,32 @@ def _fault(
     if isinstance(callee, tree.Field) and _is_data(member, formula, callee):
         problem = f"the method call `.{callee.name}()` is not supported in {formula.context}"
         return ExpressionError(problem, place, "use one of FEEL's functions, or read a field")
-    if not isinstance(callee, tree.Name) or callee.name in known or callee.name in formula.bound:
+    if not isinstance(callee, tree.Name) or callee.name in BUILTINS or callee.name in formula.bound:
         return None
-    if (callee.name,) not in formula.parsed.reads or callee.name in BUILTINS:
+    if (callee.name,) not in formula.parsed.reads or _may_be_function(
+        member.links.get(callee.name)
+    ):
         return None
     # The TCK has models that call unknown functions, so only the decisions that do are refused.
     # In a process engine's file, such a call runs Java.
     kind = ExpressionError if member.document.vendor else DecisionError
-    help = did_you_mean(callee.name, [*BUILTINS, *known]) or "define it as a knowledge model"
+    help = (
+        did_you_mean(callee.name, {*BUILTINS, *known} - {callee.name})
+        or "define it as a knowledge model"
+    )
     return kind(f"unknown function `{callee.name}` in {formula.context}", place, help)
+
+
+def _may_be_function(link: Link | None) -> bool:
+    if not isinstance(link, Reference):
+        return False
+    if link.member.kind in (Kind.KNOWLEDGE, Kind.SERVICE):
+        return True
+    shape = unwrapped(link.member.type)[0]
+    fits = shape in (None, types.ANY, types.BY_NAME["function"]) or isinstance(
+        shape, types.FunctionOf
+    )
+    return fits and link.member.xml is not None
 
 
 def _is_data(member: Member, formula: Formula, callee: tree.Field) -> bool:

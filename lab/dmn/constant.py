@@ -41,7 +41,11 @@ class ConstantTable:
         self.plain: Callable[[int], Any] = lambda mask: feel.to_python(self.result(mask))
         """The result for a mask, in Python's types."""
         judged_whole = any(unwrapped(type)[1] for type in types)
-        if table.gives_list and table.hit_policy != "OUTPUT ORDER" and not judged_whole:
+        self.lists_rules = (
+            table.gives_list and table.hit_policy != "OUTPUT ORDER" and not judged_whole
+        )
+        """Whether a result is what each of its rules gives alone, one after another."""
+        if self.lists_rules:
             self.plain = self._by_bytes(self.plain)
 
     @classmethod

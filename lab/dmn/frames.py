@@ -22,7 +22,7 @@ from lab.dmn.inputs import admitter, spellings
 from lab.dmn.matching import Matcher
 from lab.dmn.members import Kind, Member, Reference, needs_of
 from lab.dmn.program import Program, Run
-from lab.dmn.series import as_polars, as_series, distinct_rows, regions, values_at
+from lab.dmn.series import as_polars, as_series, distinct_rows, picked, regions, values_at
 from lab.errors import Place, UsageError, did_you_mean
 
 _WORD = 64
@@ -46,7 +46,41 @@ def decide_frame(program: Program, target: Member, frame: Any) -> pl.Series:
     columns, height, names = as_polars(frame, wanted)
     inputs = {member: _column_for(member, columns, names) for member in dict.fromkeys(given)}
     inputs |= {member: columns[member.name] for member in loose if member.name in columns}
-    result = _Rows(program, inputs, height).conclusion(target)
+    rows, table = _Rows(program, inputs, height), ConstantTable.of(program, target)
+    if table is None:
+        result = _sound(rows.conclusion(target))
+        values = as_series(list(map(feel.to_python, result.values)))
+    elif (items := _listed_items(table)) is not None:
+        result = _sound(rows.matched(table, lambda mask: mask))
+        values = picked(items, [_positions(table, mask) for mask in result.values])
+    else:
+        result = _sound(rows.matched(table, table.plain))
+        values = as_series(result.values)
+    return values.gather(result.codes).alias(target.name)
+
+
+def _listed_items(table: ConstantTable) -> pl.Series | None:
+    """What each rule adds to the list, then the default, if Polars can pick the lists from them."""
+    if not table.lists_rules:
+        return None
+    allowed, rules = table.matcher.allowed, table.matcher.table.rules
+    alone = [table.plain(1 << row | allowed) for row in range(len(rules))]
+    alone += [table.plain(allowed)] if table.matcher.table.has_default else []
+    if not all(isinstance(result, list) and len(result) == 1 for result in alone):
+        return None
+    items = as_series([result[0] for result in alone])
+    return None if items.dtype in (pl.Object, pl.Null) else items
+
+
+def _positions(table: ConstantTable, mask: int | None) -> int | None:
+    allowed = table.matcher.allowed
+    if not mask:
+        return None
+    return mask if mask == allowed and table.matcher.table.has_default else mask ^ allowed
+
+
+def _sound(result: Coded) -> Coded:
+    """Raises the error of the first row that has one."""
     failed = [code for code, value in enumerate(result.values) if type(value) is DecisionError]
     if failed and len(rows := result.codes.is_in(failed).arg_true()):
         error, others = result.values[result.codes[rows[0]]], len(rows) - 1
@@ -54,7 +88,7 @@ def decide_frame(program: Program, target: Member, frame: Any) -> pl.Series:
         raise DecisionError(f"{where}, {error.message}", error.place, error.help)
     for code in failed:
         result.values[code] = None
-    return as_series(target.name, result.values).gather(result.codes)
+    return result
 
 
 def _column_for(member: Member, columns: dict[str, pl.Series], names: list[str]) -> pl.Series:
@@ -78,21 +112,16 @@ class _Rows:
         self._functions = frozenset(m for m in members if m.kind in (Kind.KNOWLEDGE, Kind.SERVICE))
 
     def conclusion(self, target: Member) -> Coded:
-        """In Python's types."""
-        if table := ConstantTable.of(self._program, target):
-            return self._table(table, table.plain)
         if target.kind is Kind.SERVICE:
-            coded = self._each_case(self._inputs, lambda run: run.call(target))
-        else:
-            coded = self._of(target)
-        return Coded(coded.codes, list(map(feel.to_python, coded.values)))
+            return self._each_case(self._inputs, lambda run: run.call(target))
+        return self._of(target)
 
     def _of(self, member: Member) -> Coded:
         if member not in self._coded:
             if member in self._inputs:
                 self._coded[member] = self._admitted(member, self._inputs[member])
             elif table := ConstantTable.of(self._program, member):
-                self._coded[member] = self._table(table, table.result)
+                self._coded[member] = self.matched(table, table.result)
             else:
                 step = self._program.step(member)
                 self._coded[member] = self._each_case(self._operands(member), step)
@@ -137,7 +166,7 @@ class _Rows:
         cases = zip(*columns, strict=True) if columns else [()] * min(1, self._height)
         return Coded(codes, _attempts(one, cases))
 
-    def _table(self, table: ConstantTable, result: Callable[[int], Any]) -> Coded:
+    def matched(self, table: ConstantTable, result: Callable[[int], Any]) -> Coded:
         """Matches a column at a time, however many distinct cases the rows make."""
         columns = [self._masks(table, column) for column in table.matcher.columns]
         sound = [Coded(c.codes, [m if type(m) is int else 0 for m in c.values]) for c in columns]

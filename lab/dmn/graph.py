@@ -84,11 +84,14 @@ class _Builder:
         self.vocabulary = Vocabulary(frozenset(fields - {""}))
 
     def build(self) -> Graph:
-        for member in list(self.members.values()):
-            try:
-                self._read(member)
-            except LabError as error:
-                member.fault, member.logic, member.reads = error, None, frozenset()
+        declared = list(self.members.values())
+        # Types first: a member's logic is checked against those of the members it reads.
+        for read in (self._read_type, self._read):
+            for member in (member for member in declared if not member.fault):
+                try:
+                    read(member)
+                except LabError as error:
+                    member.fault, member.logic, member.reads = error, None, frozenset()
         _refuse_circles_and_chains(list(self.members.values()))
         return Graph(self.documents, self.members)
 
@@ -119,9 +122,12 @@ class _Builder:
         self.members[member.key] = member
         return member
 
-    def _read(self, member: Member) -> None:
+    def _read_type(self, member: Member) -> None:
         assert member.xml is not None
         member.type = self.items[member.document].of(child(member.xml, "variable"))
+
+    def _read(self, member: Member) -> None:
+        assert member.xml is not None
         if (service := signavio.linked_service(member.xml)) is not None:
             member.kind = Kind.SERVICE
             self._read_service(member, service)

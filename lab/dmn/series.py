@@ -92,12 +92,23 @@ def _widened(column: pl.Series) -> pl.Series:
     return column
 
 
-def as_series(name: str, values: list[Any]) -> pl.Series:
+def as_series(values: list[Any]) -> pl.Series:
     """Of the type that holds every value exactly, or else of Python objects."""
     try:
-        return _typed(values).alias(name)
+        return _typed(values)
     except _Mixed:
-        return pl.Series(name, values, dtype=pl.Object)
+        return pl.Series(values, dtype=pl.Object)
+
+
+def picked(items: pl.Series, masks: list[int | None]) -> pl.Series:
+    """For each mask, the list of the items at its set bits."""
+    bits = pl.Series(
+        [None if mask is None else f"{mask:b}"[::-1] for mask in masks], dtype=pl.String
+    )
+    positions = bits.str.find_many(["1"])
+    lengths = positions.list.len().fill_null(0).cast(pl.Int64)
+    lists = _grouped(items.gather(positions.explode().drop_nulls()), lengths)
+    return pl.select(pl.when(bits.is_not_null()).then(lists)).to_series()
 
 
 class _Mixed(Exception):
@@ -112,7 +123,8 @@ def _typed(values: list[Any]) -> pl.Series:
         return _typed([value for value in values if value is not None]).gather(pl.Series(positions))
     kinds.discard(type(None))
     if kinds == {list}:
-        return _lists(values)
+        lengths = pl.Series(list(map(len, values)), dtype=pl.Int64)
+        return _grouped(_typed(list(chain.from_iterable(values))), lengths)
     if kinds == {dict} and values[0] and all(v.keys() == values[0].keys() for v in values):
         fields = {key: _typed([value[key] for value in values]) for key in values[0]}
         return pl.DataFrame(fields).to_struct()
@@ -130,15 +142,10 @@ def _typed(values: list[Any]) -> pl.Series:
     return pl.Series(values)
 
 
-def _lists(values: list[list[Any]]) -> pl.Series:
-    """Built from one flat Series, as Polars would otherwise make one for every list."""
-    lengths = pl.Series(list(map(len, values)), dtype=pl.Int64)
-    items = _typed(list(chain.from_iterable(values)))
-    if items.is_empty():
-        return pl.Series([[]]).new_from_index(0, len(values))
-    owners = (
-        pl.select(pl.int_range(len(values)).repeat_by(lengths)).to_series().explode().drop_nulls()
-    )
+def _grouped(items: pl.Series, lengths: pl.Series) -> pl.Series:
+    """Lists cut from one flat Series. From Python lists, Polars would make a Series of each."""
+    owners = pl.select(pl.int_range(len(lengths)).repeat_by(lengths)).to_series()
+    owners = owners.explode().drop_nulls()
     frame = pl.DataFrame({"owner": owners.set_sorted(), "item": items})
     filled = frame.group_by("owner", maintain_order=True).agg("item")["item"]
     # An empty list takes the place after the last of the others.

@@ -111,3 +111,14 @@ def test_a_missing_column_is_refused_but_a_filters_field_is_no_column():
     lines = [{"price": 1}, {"price": 2}]
     assert found.decide_frame("D", pl.DataFrame({"lines": [lines]})).to_list() == [1]
     assert found.explain("D", {"lines": lines}).missing == ()
+
+
+@pytest.mark.parametrize("default", [{}, {"default": "0.5"}])
+@pytest.mark.parametrize("other", ['"text"', "null", "[1, 2]", "[]"])
+@pytest.mark.parametrize("xs", [[1, 7, 9, -1, None, 1], [9], [-1], []])
+def test_collected_records(default, other, xs):
+    outputs = [{"name": "a", **default}, "b"]
+    rules = [f"< 5 -> 1 | {other}", "< 8 -> 0.25 | null"]
+    found = table_model("COLLECT", [{"name": "x", "allowed": ">= 0"}], rules, outputs=outputs)
+    series = found.decide_frame("D", pl.DataFrame({"x": xs}, {"x": pl.Int64}))
+    assert series.to_list() == [found.explain("D", {"x": x}).value for x in xs]

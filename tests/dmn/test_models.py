@@ -219,9 +219,11 @@ def test_a_bad_model_is_refused_with_its_line(members, message, line):
     assert str(raised.value.place) == f"model.dmn:{line}"
 
 
-def test_an_unknown_function_never_passes_for_a_cell_that_does_not_match():
-    found = table_model("FIRST", ["x"], ["containsOnly(?, [1]) -> 1", "- -> 2"])
-    with pytest.raises(dmn.DecisionError, match="unknown function `containsOnly` in rule 1"):
+@pytest.mark.parametrize("name", ["containsOnly", "D", "Number"])
+def test_an_unknown_function_never_passes_for_a_cell_that_does_not_match(name):
+    logic = table("FIRST", ["x"], [f"{name}(?, [1]) -> 1", "- -> 2"])
+    found = model(decision("D", logic), decision("Number", "1", type="number"))
+    with pytest.raises(dmn.DecisionError, match=f"unknown function `{name}` in rule 1"):
         found.decide("D", {"x": [1]})
 
 

@@ -184,3 +184,27 @@ def test_an_unknown_name_is_reported_where_it_stands():
 def test_a_decision_cannot_read_itself():
     with pytest.raises(ExpressionError, match="`D`"):
         model(decision("D", "D + 1"), names=["D"]).check_names({"D"}, ())
+
+
+@pytest.mark.parametrize("column", ["Other", "Other.field"])
+@pytest.mark.parametrize("raised", [feel.Unknown, feel.Failed])
+def test_a_sibling_that_is_undecided_is_not_absent(column, raised):
+    class Scope:
+        def __getitem__(self, name):
+            raise raised("undecided upstream")
+
+    found = model(decision("Other", "1"), decision("D", table("FIRST", [column], ["null -> 1"])))
+    with pytest.raises(raised, match="undecided upstream"):
+        strictly(found, Scope())
+
+
+@pytest.mark.parametrize("value", [["a"], {"a": 1}, True])
+@pytest.mark.parametrize("cell", ['"a"', 'not("a")', "[1..2]"])
+def test_no_kind_of_wrong_input_falls_to_the_catch_all_rule(cell, value):
+    with pytest.raises(feel.Failed):
+        strictly(table_model("FIRST", ["x"], [f"{cell} -> 1", "- -> 2"]), {"x": value})
+
+
+def test_a_list_of_pseudonyms_is_unknown():
+    with pytest.raises(feel.Unknown):
+        strictly(table_model("FIRST", ["x"], ['["a"] -> 1', "- -> 2"]), {"x": [PSEUDONYM]})

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from lab import dmn
+from lab import dmn, feel
 from tests.dmn.build import decision, model, table, table_model
 
 OVERLAPPING = ['< 10 -> "low"', '< 20 -> "high"', '< 30 -> "mid"', '< 5 -> "high"']
@@ -134,3 +134,14 @@ def test_changing_a_result_does_not_change_the_next():
     found = table_model("COLLECT", ["x"], ["- -> [1] | 2"], outputs=["a", "b"])
     found.decide("D", {"x": 1})[0]["a"].append(9)
     assert found.decide("D", {"x": 1}) == [{"a": [1], "b": 2}]
+
+
+@pytest.mark.parametrize("shape", ['@"2024-05-1{}"', '@"2024-05-14T0{}:00:00Z"', '@"PT{}H"'])
+def test_indexed_temporal_columns_agree_with_plain_evaluation(shape):
+    at = [shape.format(number) for number in range(7)]
+    rules = [f"< {at[1]} -> 1", f"[{at[1]}..{at[4]}) -> 2", f"not(<= {at[3]}) -> 3"]
+    found = table_model("COLLECT", ["x"], rules)
+    values = [feel.evaluate(at[number]) for number in (3, 0, 6, 1, 4, 2, 5)]
+    assert [found.decide("D", {"x": x}) for x in values] == [[2], [1], [3], [2], [3], [2], [3]]
+    for x in (datetime(2024, 5, 14, 2), date(2024, 5, 14), "text"):
+        assert found.decide("D", {"x": x}) == found.explain("D", {"x": x}).value
