@@ -43,6 +43,8 @@ class State(NamedTuple):
     undo: _Undo | None = None
     held: tuple[Command, ...] = ()
     """Results and events that came while the case was suspended."""
+    unanswered: frozenset[str] = frozenset()
+    """Non-blocking steps that completed when asked for, and may yet turn out to have failed."""
 
 
 class ActivityCase:
@@ -69,22 +71,19 @@ class ActivityCase:
             return Move(state._replace(held=(*state.held, command)))
         if suspended and verb in ("force", "rework"):
             return self._in_turn(state, (Command("resume"), command), ask)
-        if verb == "fail" and state.undo and state.undo.step == target:
-            run = Run(self._wiring, state.undo.tree, ask)
-            run.recheck(state.undo.stale)
-            steps.fault(run, self.items[target])
+        if verb == "fail":
+            run = self._fail(run, state, self.items[target], ask)
         elif refusal := self._perform(run, command):
             return Move(state, (), refusal)
         if verb != "release":
-            # A stage must not complete over the instance that a rework has just put in it.
-            run.settle(self.items[target].path if verb == "rework" and target else ())
-        tree = run.top.contents()
+            # A stage must not complete over an instance that was just put back into it.
+            run.settle(self.items[target].path if verb in ("rework", "fail") and target else ())
         transitions = tuple(Transition(item.name, *rest) for item, *rest in run.changes)
+        after = self._after(state, command, run)
         if verb == "resume" and state.held:
-            move = self._in_turn(State(tree), state.held, ask)
+            move = self._in_turn(after, state.held, ask)
             return move._replace(transitions=transitions + move.transitions)
-        held = state.held if run.case.find(SUSPENDED) else ()
-        return Move(State(tree, self._undo(state, command, tree), held), transitions)
+        return Move(after, transitions)
 
     def askable(self, state: State) -> Sequence[str]:
         run = Run(self._wiring, state.tree, _hope)
@@ -125,8 +124,6 @@ class ActivityCase:
             steps.force(run, item)
         elif verb == "succeed":
             steps.succeed(run, item)
-        elif verb == "fail":
-            steps.withdraw(run, item)
         elif verb == "release":
             steps.release(run)
         elif verb == "rework":
@@ -138,6 +135,27 @@ class ActivityCase:
         else:
             return perform(run, verb, item)
         return None
+
+    def _fail(self, run: Run, state: State, step: Item, ask: Ask) -> Run:
+        if state.undo and state.undo.step == step.name:
+            run = Run(self._wiring, state.undo.tree, ask)
+            run.recheck(state.undo.stale)
+            steps.fault(run, step)
+        elif step.name in state.unanswered:
+            steps.fault(run, step)
+            steps.rework(run, step)
+        else:
+            steps.withdraw(run, step)
+        return run
+
+    def _after(self, state: State, command: Command, run: Run) -> State:
+        tree, unanswered = run.top.contents(), state.unanswered
+        if command.verb in ("succeed", "fail"):
+            unanswered -= {command.target}
+        elif command.verb in _FOR_STEPS and not self.items[command.target].blocking:
+            unanswered |= {command.target}
+        held = state.held if run.case.find(SUSPENDED) else ()
+        return State(tree, self._undo(state, command, tree), held, unanswered)
 
     def _undo(self, state: State, command: Command, tree: Frozen) -> _Undo | None:
         if command.verb in ("request", "force"):

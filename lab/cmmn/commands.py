@@ -101,7 +101,7 @@ def _resume(run: Run, verb: str, instance: Instance) -> None:
     if slot.scope.running:
         was_over = instance.state not in (SUSPENDED, FAILED)
         run.resume(instance, verb)
-        if not was_over:
+        if slot.item.is_stage and not was_over:
             run.watch_completion(instance)
     else:
         run.move(instance, verb)

@@ -52,7 +52,7 @@ class CriteriaReader:
 
     def criteria(self, draft: Draft, side: Side) -> tuple[Criterion, ...]:
         uses = self._uses[draft, side]
-        differ = len({tuple(self._events(use.sentry, draft)) for use in uses}) > 1
+        differ = len({self._heeded(use.sentry, draft) for use in uses}) > 1
         return tuple(self._criterion(draft, side, use.sentry, differ) for use in uses)
 
     def event(self, part: Element, listener: Draft) -> Event:
@@ -106,11 +106,14 @@ class CriteriaReader:
     def _events(self, sentry: Element, listener: Draft) -> list[Event]:
         return sorted(self.event(part, listener) for part in _on_parts(sentry))
 
+    def _heeded(self, sentry: Element, listener: Draft) -> frozenset[tuple[Event, int]]:
+        parts = _on_parts(sentry)
+        return frozenset((self.event(p, listener), self._exit_rank(p, listener)) for p in parts)
+
     def _criterion(self, draft: Draft, side: Side, sentry: Element, differ: bool) -> Criterion:
-        found = {(self.event(p, draft), self._exit_rank(p, draft)) for p in _on_parts(sentry)}
         parts = tuple(
             OnPart(next(self._part_indexes), *event, None if rank < 0 else rank)
-            for event, rank in sorted(found)
+            for event, rank in sorted(self._heeded(sentry, draft))
         )
         request = None
         if side == "entry" and tag_of(draft.definition) in TASKS:
@@ -120,7 +123,7 @@ class CriteriaReader:
         if (if_part := child(sentry, "ifPart")) is not None:
             identifier = name if self._sharers[sentry] == 1 else f"{name}:{draft.id}"
             # Two conditions that swap their onParts must not look like the same two conditions.
-            if differ and (others := [f"{p.source}.{p.event}" for p in parts if p is not request]):
+            if differ and (others := [_label(p) for p in parts if p is not request]):
                 identifier += f" on {', '.join(others)}"
             role: Role = "precondition" if request else side
             condition = self._document.condition(
@@ -155,3 +158,8 @@ class CriteriaReader:
 
 def _on_parts(sentry: Element) -> list[Element]:
     return children(sentry, "planItemOnPart", "caseFileItemOnPart")
+
+
+def _label(part: OnPart) -> str:
+    by = "" if part.exit_criterion is None else f"[{part.exit_criterion}]"
+    return f"{part.source}.{part.event}{by}"

@@ -23,6 +23,10 @@ _KINDS: dict[str, _Kind] = {
 
 def elements_of(model: CaseModel) -> dict[str, ModelElement]:
     elements: dict[str, ModelElement] = {}
+    fragments: dict[str, list[str]] = {}
+    for item in model.items:
+        if item.planning:
+            fragments.setdefault(item.planning.group, []).append(item.name)
     for item in model.items:
         if first := elements.get(item.name):
             raise ModelError(
@@ -31,14 +35,16 @@ def elements_of(model: CaseModel) -> dict[str, ModelElement]:
                 "an activity knows its items by name, so give each its own",
             )
         kind = _KINDS.get(item.tag) or _KINDS[item.family]
-        structure, settings = _structure(model, item), _settings(item)
+        structure, settings = _structure(model, item, fragments), _settings(item)
         elements[item.name] = ModelElement(
             item.name, kind, item.place, item.decision, structure, settings
         )
     return elements
 
 
-def _structure(model: CaseModel, item: Item) -> tuple[tuple[str, Hashable], ...]:
+def _structure(
+    model: CaseModel, item: Item, fragments: dict[str, list[str]]
+) -> tuple[tuple[str, Hashable], ...]:
     """Pairs of a label and a value, without those that are at their default."""
     pairs: dict[str, Hashable] = {
         "stage": model.items[item.path[-2]].name if len(item.path) > 2 else None,
@@ -54,15 +60,10 @@ def _structure(model: CaseModel, item: Item) -> tuple[tuple[str, Hashable], ...]
     if item.timer and item.timer.times != 1:
         pairs["occurrences"] = item.timer.times or "without end"
     if planning := item.planning:
-        siblings = (model.items[index] for index in model.items[item.path[-2]].children)
         pairs["discretionary"] = True
         pairs["planned during"] = planning.task and model.items[planning.task].name
         pairs["applicability rules"] = tuple(map(_rule, planning.rules))
-        pairs["planned with"] = tuple(
-            other.name
-            for other in siblings
-            if other is not item and other.planning and other.planning.group == planning.group
-        )
+        pairs["planned with"] = tuple(n for n in fragments[planning.group] if n != item.name)
     return tuple((label, value) for label, value in pairs.items() if value)
 
 

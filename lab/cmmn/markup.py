@@ -177,14 +177,12 @@ def _foreign(element: Element) -> Iterator[tuple[object, Element]]:
 
 def _check_vendor_variables(root: Element, file: str) -> None:
     """A variable that a vendor's engine would set is harmless until a condition reads it."""
-    variables = (
-        {"repetitionCounter": "counterVariable"} if _ENGINES[0] in root.nsmap.values() else {}
-    )
+    variables = {"repetitionCounter": "counterVariable"}  # its default in Flowable
     for element in root.iter("*"):
         for name, value in element.attrib.items():
             if split_name(name)[1] in _VARIABLES and value:
                 variables[str(value)] = split_name(name)[1]
-    for condition in root.iter("{*}condition") if variables else ():
+    for condition in root.iter("{*}condition"):
         for word in re.findall(r"\w+", text_of(condition)):
             if word in variables:
                 raise ModelError(

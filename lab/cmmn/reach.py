@@ -12,33 +12,39 @@ _BY_HAND = ("enable", "manualStart", "disable", "reenable")
 def unreachable(model: CaseModel) -> dict[str, str]:
     """Each such item's name, with the cause."""
     reach = _Reach(model)
-    causes = dict.fromkeys(model.items[1:], "")
-    while True:
-        before = len(causes)
-        for item in list(causes):
-            if cause := reach.obstacle(item):
-                causes[item] = cause
-            else:
-                reach.started.add(item.index)
-                del causes[item]
-        if len(causes) == before:
-            return {item.name: cause for item, cause in causes.items()}
+    unsure = list(model.items[1:])
+    while unsure:
+        item = unsure.pop()
+        if item.index not in reach.started and reach.obstacle(item) is None:
+            reach.started.add(item.index)
+            unsure += reach.dependants.get(item.index, ())
+    stuck = (item for item in model.items if item.index not in reach.started)
+    return {item.name: reach.obstacle(item) or "" for item in stuck}
 
 
 class _Reach:
     def __init__(self, model: CaseModel) -> None:
         self.items = model.items
         self.started = {0}
+        self.hasty = {stage.index for stage in model.items if self._completes_at_once(stage)}
         self.inside: dict[int, list[Item]] = {}
-        for item in model.items:
+        self.dependants: dict[int, list[Item]] = {}
+        """What may become able to start once an item can."""
+        for item in model.items[1:]:
             for index in item.path[1:-1]:
                 self.inside.setdefault(index, []).append(item)
+            self.dependants.setdefault(item.path[-2], []).append(item)
+            if item.planning and item.planning.task is not None:
+                self.dependants.setdefault(item.planning.task, []).append(item)
+            sources = {i for c in item.entries for part in c.parts for i in part.items}
+            for index in {i for source in sources for i in self.items[source].path[-2:]}:
+                self.dependants.setdefault(index, []).extend(self.items[i] for i in item.path)
 
     def obstacle(self, item: Item) -> str | None:
         stage = self.items[item.path[-2]]
         if stage.index not in self.started:
             return f"{stage} around it can never start"
-        if self._completes_at_once(stage):
+        if stage.index in self.hasty:
             return f"{stage} has autoComplete and nothing required, so it completes as it starts"
         if planning := item.planning:
             if any(literal(rule) is False for rule in planning.rules):

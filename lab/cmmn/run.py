@@ -103,7 +103,8 @@ class Run:
         for watch, part in self.wiring.listeners.get((name, event), ()):
             if part.exit_criterion in (None, rank):
                 for scope in self.scopes(watch.item, source):
-                    if part.index not in scope.heard:
+                    over = isinstance(scope, Instance) and scope.state in ENDED
+                    if part.index not in scope.heard and not over:
                         scope.heard |= {part.index}
                         self.consider(scope, watch)
 
@@ -202,9 +203,8 @@ class Run:
 
     def _fill(self, stage: Instance) -> None:
         """Creates every child of a stage that has just started. None starts before all exist."""
-        outer, by_part = stage.home.scope, self.wiring.by_part
-        inside = {p for p in outer.heard if stage.item.index in by_part[p].item.path[:-1]}
-        outer.heard -= inside
+        inside = self._heard_inside(stage.home)
+        stage.home.scope.heard -= inside
         stage.heard |= inside
         if stage.legacy:
             stage.slots, stage.heard = list(stage.legacy[0]), stage.heard | stage.legacy[1]
@@ -215,8 +215,6 @@ class Run:
             for slot in self.slots(stage):
                 if slot.item.planning is None:
                     self.introduce(slot)
-        for part in sorted(inside):
-            self.consider(stage, by_part[part])
         if stage.item.family == "case":
             self.reconsider(stage.home)
         self.watch_completion(stage)
@@ -250,8 +248,6 @@ class Run:
                     self.resume(inner, _or_else(inner, "parentResume", "resume"))
             self.reconsider(slot)
         self.reconsider(instance.home)
-        for part in sorted(instance.heard):
-            self.consider(instance, self.wiring.by_part[part])
 
     # What follows from them
 
@@ -265,6 +261,13 @@ class Run:
             self.consider(slot.scope, watch)
         if not slot.item.entries and slot.item.family != "listener":
             self._entries.extend(slot.each(AVAILABLE))
+        for part in sorted(self._heard_inside(slot)) if slot.item.children else ():
+            self.consider(slot.scope, self.wiring.by_part[part])
+
+    def _heard_inside(self, stage: Slot) -> set[int]:
+        """The onParts heard on behalf of items in a stage that had not started."""
+        index, by_part = stage.item.index, self.wiring.by_part
+        return {part for part in stage.scope.heard if index in by_part[part].item.path[:-1]}
 
     def recheck(self, stale: Collection[Condition]) -> None:
         watches = filter(None, map(self.wiring.by_condition.get, stale))

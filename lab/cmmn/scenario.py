@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -89,9 +90,18 @@ def _files(path: Path) -> Iterator[Path]:
             yield file
 
 
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON keeps the last of two equal keys, which would drop an expectation unchecked."""
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise ValueError(f"the key `{key}` is given twice")
+    return dict(pairs)
+
+
 def _read(file: Path) -> _Scenario:
     try:
-        return _Scenario.model_validate(json.loads(file.read_bytes(), parse_float=Decimal))
+        data = json.loads(file.read_bytes(), parse_float=Decimal, object_pairs_hook=_once_each)
+        return _Scenario.model_validate(data)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", Place(str(file))) from None
     except ValidationError as error:

@@ -68,6 +68,8 @@ def force(run: Run, step: Item) -> None:
     elif available := slot.find(AVAILABLE):
         _start(run, slot, available, next(_armed(run, slot), None))
     else:
+        # An exit criterion that came true after the item had ended must not stop this instance.
+        slot.closed = slot.closed or (bool(step.exits) and not slot.is_open)
         extra = run.create(slot, required=False)
         _start(run, slot, extra, None)
         extra.origin = extra.origin and TERMINATED  # if it fails, it is not there to ask for
@@ -89,10 +91,6 @@ def withdraw(run: Run, step: Item) -> None:
     """Takes back a failed request after other things have happened, which stay as they are."""
     instance = _requested(run, step)
     if instance is None:
-        if not step.blocking:
-            fault(run, step)
-            for slot in run.homes(step)[:1]:
-                _renew(run, slot)
         return
     instance.separate()
     fault(run, step)
@@ -201,7 +199,7 @@ def _renew(run: Run, slot: Slot) -> None:
     if disabled := slot.find(DISABLED):
         run.enable(disabled, "reenable")
     elif waiting := slot.find(AVAILABLE):
-        waiting.spare = False
+        waiting.spare, waiting.required = False, waiting.required or run.holds(slot.item.required)
     elif not (_unrequested(slot) if slot.item.family == "task" else slot.is_open):
         instance = run.create(slot)
         if not run.wiring.takes_requests(slot.item):
@@ -242,3 +240,4 @@ def _open(run: Run, slot: Slot) -> None:
         run.admit(stage)
     if stage.state == ENABLED:
         run.activate(stage, "manualStart")
+    run.reconsider(slot)

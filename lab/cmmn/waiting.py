@@ -17,6 +17,7 @@ class Prerequisites(NamedTuple):
     """What an element is waiting on now. Its entry criteria are alternatives."""
 
     conditions: tuple[Condition, ...]
+    """The ifParts that are waiting to hold, and the preconditions that a request would ask."""
     elements: tuple[str, ...]
     """One step back: the sources of onParts not yet heard, a stage that has not started, or, for
     an active stage, the children that keep it from completing."""
@@ -57,9 +58,11 @@ class Waiting:
         slot = self._frontier(item)
         names: Iterable[str] = [slot.item.name]
         if slot.item is item:
-            names = (source.name for source, _ in self._next_back(slot))
-        elements = tuple(dict.fromkeys(names))
-        return Prerequisites(tuple(self._conditions), elements)
+            names = [source.name for source, _ in self._next_back(slot)]
+            for watch in self._run.wiring.entries[item.index] if _can_enter(slot) else ():
+                if watch.on_request and watch.criterion.condition and not _missing(slot, watch):
+                    self._conditions[watch.criterion.condition] = None
+        return Prerequisites(tuple(self._conditions), tuple(dict.fromkeys(names)))
 
     def _refusal(self, message: str) -> Refusal:
         conditions = tuple(self._conditions)
@@ -112,13 +115,14 @@ class Waiting:
             missing = _missing(slot, watch)
             events += [(self._items[i], part.event) for part in missing for i in part.items]
             condition = watch.criterion.condition
-            if condition and not missing and self._is_false(condition):
+            if condition and not missing and self._is_false(slot, watch, condition):
                 self._conditions[condition] = None
         return events
 
-    def _is_false(self, condition: Condition) -> bool:
-        """One that this step did not ask is still waiting to hold."""
-        return not self._run.answers.get(condition, False)
+    def _is_false(self, slot: Slot, watch: Watch, condition: Condition) -> bool:
+        if condition in self._run.answers:
+            return not self._run.answers[condition]
+        return not watch.on_request and self._run.is_waiting(slot.scope, watch)
 
     def _describe(self, slot: Slot) -> str:
         item, state = slot.item, state_of(slot)
@@ -138,7 +142,10 @@ class Waiting:
 
     def _describe_entry(self, slot: Slot) -> str:
         item = slot.item
-        if isinstance(item.repetition, Condition) and item.repetition in self._run.answers:
+        if (
+            isinstance(item.repetition, Condition)
+            and self._run.answers.get(item.repetition) is False
+        ):
             return f"the repetition rule of {item} is false"
         reasons = []
         for watch in self._run.wiring.entries[item.index]:

@@ -6,7 +6,15 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
 
 MAX_STEPS = 1_000
 MAX_TRIES = 100
@@ -17,6 +25,12 @@ def _as_feel(value: object) -> object:
     if isinstance(value, Decimal):
         return f"{value:f}"
     return str(value).lower() if isinstance(value, int) else value
+
+
+def _not_blank(name: str) -> str:
+    if not name.strip():
+        raise ValueError("a name cannot be empty")
+    return name
 
 
 def _as_list(value: object) -> object:
@@ -54,7 +68,7 @@ def _as_duration(value: object) -> timedelta:
 
 _DURATION = TypeAdapter(timedelta)
 Feel = Annotated[str, BeforeValidator(_as_feel, json_schema_input_type=str | float | bool)]
-Name = Annotated[str, Field(pattern=r"\S")]
+Name = Annotated[str, AfterValidator(_not_blank)]
 Duration = Annotated[timedelta, BeforeValidator(_as_duration)]
 Count = Annotated[int, Field(ge=0, le=MAX_TRIES)]
 Kind = Literal["pure", "system", "llm", "human"]

@@ -94,7 +94,7 @@ class _Maker:
             rules += self.rule("manualActivationRule")
         inside = rules and f"<itemControl>{rules}</itemControl>"
         for _ in range(self.rng.choice([1, 1, 1, 2] if asked else [0, 0, 1, 1, 2])):
-            inside += self.criterion("entry", node if asked else None)
+            inside += self.criterion("entry", node if asked else None, "repetition" in rules)
         if kind != "m" and self.chance(0.15):
             inside += self.criterion("exit", None)
         if kind == "s":
@@ -108,11 +108,12 @@ class _Maker:
     def condition(self, texts):
         return f"<condition>{escape(self.rng.choice(texts))}</condition>" if texts else ""
 
-    def criterion(self, side, requested):
+    def criterion(self, side, requested, repeats=False):
         parts, texts = "", self.preconditions if requested else self.conditions
         for _ in range(self.rng.choice([0, 0, 1] if requested else [not texts, 1, 1, 1, 2])):
             source = self.rng.choice(self.nodes)
             event = "occur" if source.name[0] in "me" else self.rng.choice(WORK_EVENTS)
+            event = "complete" if repeats and event in ("start", "enable") else event
             parts += _on_part("planItemOnPart", source.name, event)
         if requested:
             parts += _on_part("caseFileItemOnPart", f"file_{requested.name}", "update")
