@@ -15,6 +15,7 @@ from lab.errors import ModelError, Place, UsageError
 MANIFEST = "activity.toml"
 FLOW = "flow.toml"
 MANUAL = "manual.md"
+PROVENANCE = "provenance.json"
 MAX_BYTES = 64 * 2**20
 
 _TEXT = (".toml", ".cmmn", ".dmn", ".md", ".txt", ".json", ".html", ".py")
@@ -58,7 +59,7 @@ def working_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
         if name.endswith(_TEXT)
         else data
         for name, data in files.items()
-        if name != "README.md" and not name.startswith("simulation.")
+        if name not in ("README.md", PROVENANCE) and not name.startswith("simulation.")
     }
 
 

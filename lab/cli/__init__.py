@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import traceback
 
@@ -14,6 +15,8 @@ INTERRUPTED = 130
 
 def main() -> None:
     """Runs a command. Exits 0, 1 and 3 are verdicts, so nothing unforeseen may end in them."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from lab.cli.app import app
 

@@ -80,6 +80,7 @@ class Engine:
         self.read_tools = {n for n, tool in logic.manifest.tools.items() if tool.effect == "read"}
         self._shifts: dict[dmn.Table, int] = {}
         self.decisions = self._bind_decisions()
+        self.domains = {name.partition(".")[0] for name in logic.manifest.ledger}
         self.commands = _CommandTable()
         elements = {name: self._bit("element", name) for name in logic.paradigm.elements}
         self.stepper = Stepper(logic.paradigm, elements, cache_limit)

@@ -56,7 +56,7 @@ class Judge:
         self.unmet: dict[Condition, tuple[Objection, ...]] = {}
         """What was against each condition when it last failed to hold."""
         self.doubts: dict[Rule, Objection] = {}
-        """Undecided conditions that steer the model but refuse nothing. Whoever reads it clears it."""
+        """Undecided conditions that steer the model but refuse nothing. Its reader clears it."""
         self.doubted = False
         """Set by whoever reads a doubt: the model's state is a guess from then on."""
         self.judgements: dict[str, bool] = {}

@@ -35,7 +35,9 @@ class TaskRun(Judge):
         trace: Trace | None = None,
     ) -> None:
         """`existed` are the steps there were when the task ran, unless a declaration will say."""
-        super().__init__(engine, TaskView(engine.decisions, task_input), existed, trace)
+        super().__init__(
+            engine, TaskView(engine.decisions, task_input, engine.domains), existed, trace
+        )
         self.position = engine.stepper.initial
         self._proposed: Branch | None = None
 
@@ -56,7 +58,7 @@ class TaskRun(Judge):
 
     def conclude(self, step: str) -> Any:
         """What the decision that performs the step being weighed concludes. Raises `Undecided`."""
-        return self._value(self.engine.conclusions[step])
+        return as_recorded(self.evaluate(self.engine.conclusions[step]))
 
     def start(self, step: str) -> None:
         if self._proposed is None:
@@ -101,7 +103,7 @@ class TaskRun(Judge):
             self.apply(self.engine.after_judgement[condition_id])
 
     def command(self, verb: str, item: str) -> Sequence[Objection]:
-        """A lifecycle command, such as `disable`. It is carried out unless there is an objection."""
+        """A lifecycle command, such as `disable`. It is carried out if there is no objection."""
         refusal = self.apply(Command(verb, item))
         return self._objections(refusal, None) if refusal else _NO_OBJECTION
 
@@ -126,11 +128,11 @@ class TaskRun(Judge):
 
     def chooses(self, port: str) -> bool:
         """Whether the port's `when` holds. Raises `Undecided`."""
-        return self._value(self.engine.choices[port]) is True
+        return self.evaluate(self.engine.choices[port]) is True
 
     def payload(self, port: str) -> Any:
-        """The port's `value`. Raises `Undecided`."""
-        return self._value(self.engine.payloads[port])
+        """The port's `value`, which may be part of the view. Raises `Undecided`."""
+        return self.evaluate(self.engine.payloads[port])
 
     def verdict(self, status: str, redo_from: str = "") -> None:
         if status == "released":
@@ -163,10 +165,6 @@ class TaskRun(Judge):
         self.reached |= move.touched
         if self.trace is not None:
             self.trace.transitions += move.transitions
-
-    def _value(self, guard: Guard) -> Any:
-        value = self.evaluate(guard)
-        return value if value is None or type(value) in (bool, int) else as_recorded(value)
 
     def _objections(self, refusal: Refusal, step: str | None) -> Sequence[Objection]:
         # Every precondition is judged, so that one refusal never hides another.

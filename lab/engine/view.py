@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 from lab import feel
 from lab.engine.ledger import Drafted
 from lab.engine.payloads import read_payload
 from lab.memory import Entry, jsontext
+
+Payload: TypeAlias = str | None
+"""An entry's detail as JSON text, or None where no rule can read it."""
 
 
 class TaskView(dict[str, Any]):
@@ -20,17 +23,22 @@ class TaskView(dict[str, Any]):
     """
 
     __slots__ = (
-        *("_args", "_decisions", "_domains", "_finished", "_input", "_log", "_logged"),
-        *("_objects", "_results", "_running", "_time", "_unread"),
+        *("_args", "_decisions", "_declared", "_domains", "_finished", "_input", "_log"),
+        *("_logged", "_objects", "_results", "_running", "_time", "_unread"),
     )
 
-    def __init__(self, decisions: Mapping[str, feel.Evaluator], task_input: str | None) -> None:
+    def __init__(
+        self,
+        decisions: Mapping[str, feel.Evaluator],
+        task_input: Payload,
+        domains: Collection[str] = (),
+    ) -> None:
         self._decisions = decisions
-        # Each cell is [text] until it is read, and [text, value] from then on.
-        self._input: list[Any] = [task_input]
-        self._args: list[Any] | None = None
-        self._running: dict[str, list[Any] | None] = {}
-        self._finished: list[tuple[str, list[Any] | None, str | None]] = []
+        self._declared = domains
+        self._input: Any = task_input
+        self._args: Payload = None
+        self._running: dict[str, Payload] = {}
+        self._finished: list[tuple[str, Payload, Payload]] = []
         self._results: list[dict[str, Any]] = []
         self._log: dict[str, Any] | None = None
         self._logged = 0
@@ -39,9 +47,9 @@ class TaskView(dict[str, Any]):
         self._domains: dict[str, dict[str, Any]] = {}
         self._time: datetime | None = None
 
-    def ask(self, args: str | None) -> None:
-        """A step is being asked for. A payload of None is one that no rule reads."""
-        self._args = [args]
+    def ask(self, args: Payload) -> None:
+        """A step is being asked for."""
+        self._args = args
         self.clear()
 
     def settle_request(self, started: str | None) -> None:
@@ -51,7 +59,7 @@ class TaskView(dict[str, Any]):
         self._args = None
         self.clear()
 
-    def finish(self, step: str, output: str | None) -> None:
+    def finish(self, step: str, output: Payload) -> None:
         """A step succeeded. With no output, what it gave is unknown."""
         self._finished.append((step, self._running.pop(step, None), output))
         self.clear()
@@ -86,12 +94,13 @@ class TaskView(dict[str, Any]):
         return self._objects
 
     def __missing__(self, name: str) -> Any:
-        if (decide := self._decisions.get(name)) is not None:
-            value = decide(self)
-        elif name == "args" and self._args is not None:
-            value = _read(self._args)
+        if name in self._decisions:
+            value = self._decisions[name](self)
         elif name == "input":
-            value = _read(self._input)
+            if isinstance(value := self._input, str):
+                value = self._input = read_payload(value)
+        elif name == "args" and self._args is not None:
+            value = read_payload(self._args)
         elif name == "results":
             value = self._all_results()
         elif name == "log":
@@ -101,6 +110,8 @@ class TaskView(dict[str, Any]):
         else:
             if self._unread:
                 self.ledger()
+            if name not in self._domains and name in self._declared:
+                self._domains[name] = {}
             value = self._domains[name]
         self[name] = value
         return value
@@ -109,8 +120,8 @@ class TaskView(dict[str, Any]):
         results = self._results
         for step, args, output in self._finished[len(results) :]:
             result: dict[str, Any] = {"step": step}
-            if args is not None and args[0] is not None:
-                result["input"] = _read(args)
+            if args is not None:
+                result["input"] = read_payload(args)
             if output is not None:
                 result["output"] = read_payload(output)
             results.append(result)
@@ -118,19 +129,13 @@ class TaskView(dict[str, Any]):
 
     def _latest_attributes(self) -> dict[str, Any]:
         if self._log is None:
-            data = (_read(self._input) or {}).get("data")
+            data = (self["input"] or {}).get("data")
             self._log = dict(data) if isinstance(data, dict) else {}
         for _, args, _ in self._finished[self._logged :]:
-            if args is not None and isinstance(attributes := _read(args), dict):
+            if args is not None and isinstance(attributes := read_payload(args), dict):
                 self._log.update(attributes)
         self._logged = len(self._finished)
         return self._log
-
-
-def _read(cell: list[Any]) -> Any:
-    if len(cell) == 1:
-        cell.append(None if cell[0] is None else read_payload(cell[0]))
-    return cell[1]
 
 
 def final_view(entries: Iterable[Entry]) -> TaskView:

@@ -2,7 +2,7 @@
 
 from lab.workbench.explanation import Explanation, explain
 from lab.workbench.policy import Acceptance, GatePolicy
-from lab.workbench.replay import replay
+from lab.workbench.replaying import replay
 from lab.workbench.result import Replay
 
 __all__ = ["Acceptance", "Explanation", "GatePolicy", "Replay", "explain", "replay"]

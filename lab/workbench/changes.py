@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lab.activity.rules import digest_of
 from lab.workbench.findings import Finding
-from lab.workbench.follower import same_conclusion
+from lab.workbench.conclusions import same_conclusion
 
 WIN_CHANGES = ("kept", "regained", "lost", "loosened", "inherited", "unknown")
 FAILURE_CHANGES = ("caught", "missed", "reopened", "loosened", "inherited", "unknown")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
+
+from msgspec import Raw
 
 from lab import feel
 from lab.activity import Rule
 from lab.engine import Engine, Objection, TaskRun, Trace
-from lab.engine.payloads import read_payload
+from lab.engine.payloads import as_recorded, read_payload
+from lab.workbench.conclusions import divergence, emitted_ports, same_conclusion, spells
 from lab.workbench.findings import SUBMISSION, Finding
 from lab.workbench.tape import Symbol
 
@@ -26,7 +29,7 @@ class Tally(NamedTuple):
 
 
 def feed_for(symbol: Symbol) -> Feed:
-    """The method that takes such an entry, and its first two arguments. The payload is the third."""
+    """The method that takes such an entry, and the two arguments before the payload."""
     type, name, status = symbol
     if type in ("ledger", "write", "drop"):
         return Follower.change, type, name
@@ -125,8 +128,8 @@ class Follower(TaskRun):
             ]
         if status != "ok" or output is None:
             return None
-        if found := _compared(step, rule, concluded, read_payload(output)):
-            return found
+        if not same_conclusion(concluded, recorded := read_payload(output)):
+            return [divergence(step, rule, concluded, recorded)]
         self._saved += by_person
         return None
 
@@ -148,7 +151,7 @@ class Follower(TaskRun):
             return self._after_refusal(SUBMISSION, objections)
         found = _findings(SUBMISSION, objections) if objections else []
         if self.engine.choices or self.engine.payloads:
-            found += self._compare_ports((read_payload(detail or "null") or {}).get("ports"))
+            found += self._compare_ports(emitted_ports(detail))
         return found
 
     def on_verdict(self, redo_from: str, status: str, detail: str | None) -> Found:
@@ -175,18 +178,22 @@ class Follower(TaskRun):
             return None
         return _findings(step, objections)
 
-    def _compare_ports(self, recorded: dict[str, Any] | None) -> list[Finding]:
+    def _compare_ports(self, emitted: Mapping[str, Raw] | None) -> list[Finding]:
         found: list[Finding] = []
         for port, guard in (*self.engine.choices.items(), *self.engine.payloads.items()):
+            rule = guard.rule
             try:
-                if recorded is None:
+                if emitted is None:
                     raise feel.Unknown("what was emitted was never recorded")
-                if guard.rule.role == "choice":
-                    found += _compared(SUBMISSION, guard.rule, self.chooses(port), port in recorded)
-                elif port in recorded:
-                    found += _compared(SUBMISSION, guard.rule, self.payload(port), recorded[port])
+                if rule.role == "choice":
+                    if (chosen := self.chooses(port)) is not (port in emitted):
+                        found.append(divergence(SUBMISSION, rule, chosen, not chosen))
+                elif port in emitted and not spells(emitted[port], value := self.payload(port)):
+                    recorded = read_payload(bytes(emitted[port]).decode())
+                    if not same_conclusion(value := as_recorded(value), recorded):
+                        found.append(divergence(SUBMISSION, rule, value, recorded))
             except feel.Undecided as undecided:
-                found += self._undecided(SUBMISSION, guard.rule, undecided)
+                found += self._undecided(SUBMISSION, rule, undecided)
         return found
 
     def _undecided(self, step: str, rule: Rule, undecided: feel.Undecided) -> list[Finding]:
@@ -219,22 +226,3 @@ _METHODS: dict[str, Callable[[Any, str, str, Any], Found]] = {
 
 def _findings(step: str, objections: Sequence[Objection]) -> list[Finding]:
     return [Finding(0, o.kind, step, o.reason, o.rule, o.about) for o in objections]
-
-
-def _compared(step: str, rule: Rule, concluded: Any, recorded: Any) -> list[Finding]:
-    if same_conclusion(concluded, recorded):
-        return []
-    shown = feel.show(concluded)
-    reason = f"{rule.title} is {shown[:200]}, where {feel.show(recorded)[:200]} was recorded"
-    return [Finding(0, "diverged", step, reason, rule, shown, concluded)]
-
-
-def same_conclusion(one: Any, other: Any) -> bool:
-    """A recording spells out each declared field that was empty, and a decision need not."""
-    return feel.equal(one, other) or feel.equal(_without_nulls(one), _without_nulls(other))
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

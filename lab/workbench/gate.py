@@ -50,6 +50,7 @@ class Evidence:
     differences: Sequence[SortedDifference]
     problems: Sequence[Problem]
     baseline_hash: str
+    mined_from: Sequence[str]
 
 
 def reasons_against(evidence: Evidence, policy: GatePolicy) -> tuple[Reason, ...]:
@@ -124,11 +125,11 @@ def _concerns(concerns: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
 
 def _history(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
     attempts = evidence.attempts
-    judged = attempts.filter(
-        pl.col("change").is_in(["kept", "regained", "lost"]), ~pl.col("accepted")
-    ).height
+    wins = attempts.filter(pl.col("change").is_in(["kept", "regained", "lost"]), accepted=False)
+    judged = wins.filter(~pl.col("task").is_in(list(evidence.mined_from))).height
     if judged < (needed := max(1, policy.min_wins)):
-        text = f"Too few wins: replay judged {judged}, and the gate needs {needed}"
+        besides = " besides those that it was mined from" if judged < wins.height else ""
+        text = f"Too few wins: replay judged {judged}{besides}, and the gate needs {needed}"
         yield Reason(
             "inconclusive", "min_wins", text, "record or label more tasks, or lower `min_wins`"
         )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from lab import feel
 from lab.activity import Logic
@@ -17,8 +18,8 @@ class Needs:
         self._paths: set[feel.Path] = set()
         self._args: set[str] = set()
         self._concluded: set[str] = set()
-        self._results: set[str | None] = set()
-        """The steps whose results are looked into. None stands for any step."""
+        self._results: set[tuple[str | None, str]] = set()
+        """The steps whose `input` or `output` is looked into. None stands for any step."""
         self.ports = False
         for logic in models:
             self._add(logic)
@@ -41,14 +42,15 @@ class Needs:
                     else set(logic.steps)
                 )
         for node in trees:
-            self._results.update(_steps_looked_into(node))
+            self._results.update(_looked_into(node))
 
     def entry(self, type: str, name: str, status: str) -> bool:
         """Whether the entry can change anything under these models."""
         return type not in ("ledger", "write", "drop") or self.payload(type, name, status)
 
     def payload(self, type: str, name: str, status: str) -> bool:
-        in_results = None in self._results or name in self._results
+        field = "input" if type in ("request", "call") else "output"
+        in_results = not self._results.isdisjoint([(None, field), (name, field)])
         match type:
             case "start":
                 return not self._roots.isdisjoint(("input", "log"))
@@ -65,30 +67,40 @@ class Needs:
         return type in ("declaration", "judgement")
 
 
-def _steps_looked_into(node: tree.Node) -> Iterator[str | None]:
-    """Recognises a pick of results that opens with a test of the step. Any other may see them all."""
+def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:
+    """Recognises picks of results that open with a test of the step. Any other may see them all."""
     pending = [node]
     while pending:
+        steps: Sequence[str | None] | None = None
+        fields: tuple[str, ...] = ("input", "output")
         match node := pending.pop():
-            case tree.Call(tree.Name("count"), (tree.Filter(tree.Name("results"), test),)) if (
-                _steps_tested(test, ("step",)) is not None
-            ):
+            case tree.Call(tree.Name("count"), (pick,)) if _only_picks_steps(pick):
                 pass
+            case tree.Field(tree.Filter(pick, tree.Literal(int())), name) if _only_picks_steps(
+                pick
+            ):
+                steps, fields = _only_picks_steps(pick), (name,)
             case tree.Filter(tree.Name("results"), test) if steps := _steps_tested(
                 _first(test), ("step",)
             ):
-                yield from steps
                 pending.append(test)
             case tree.Quantified(
                 "some", (tree.Iteration(name, tree.Name("results"), None),), test
             ) if steps := _steps_tested(_first(test), (name, "step")):
-                if isinstance(test, tree.And):
-                    yield from steps
-                    pending.append(test)
+                fields = fields if isinstance(test, tree.And) else ()
+                pending.append(test)
             case tree.Name("results"):
-                yield None
+                steps = [None]
             case _:
                 pending += tree.children(node)
+        yield from product(steps or (), fields)
+
+
+def _only_picks_steps(node: tree.Node) -> list[str] | None:
+    match node:
+        case tree.Filter(tree.Name("results"), test):
+            return _steps_tested(test, ("step",))
+    return None
 
 
 def _first(test: tree.Node) -> tree.Node:

@@ -310,3 +310,10 @@ def test_runs_of_one_group_widen_the_interval(stored):
     assert (alone.count, alone.groups, grouped.count, grouped.groups) == (20, 40, 20, 4)
     assert (alone.low, alone.high) == pytest.approx((0.35, 0.65), abs=0.005)
     assert grouped.low < 0.15 and grouped.high > 0.85
+
+
+def test_the_tasks_that_a_rule_was_mined_from_do_not_count_as_wins(stored):
+    mined = {"provenance.json": '{"mined_from": ["w0"]}'}
+    candidate = shop(requires={"draft": "args.discount < 9"}, files=mined)
+    assert codes(lab.replay(stored(*wins(SHOP)), SHOP, candidate)) == {"min_wins"}
+    assert lab.replay(stored(*wins(SHOP, 21)), SHOP, candidate).passed

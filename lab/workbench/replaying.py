@@ -9,6 +9,7 @@ import polars as pl
 
 from lab.activity import Activity
 from lab.activity.diff import Difference, diff, edited_rules
+from lab.activity.provenance import mined_from
 from lab.activity.review import review
 from lab.engine import Engine
 from lab.engine.stepper import CACHE_LIMIT
@@ -61,7 +62,12 @@ def replay(
         for difference in diff(baseline, candidate)
     )
     evidence = Evidence(
-        scores.attempts, scores.concerns, differences, review(candidate), baseline.hash
+        scores.attempts,
+        scores.concerns,
+        differences,
+        review(candidate),
+        baseline.hash,
+        mined_from(baseline, candidate),
     )
     reasons = reasons_against(evidence, policy)
     attempts = scores.attempts.with_columns(

@@ -1,0 +1,113 @@
+"""Random models and histories: the fast path and the plain one must agree."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import lab
+from tests.cmmn.random_models import random_case
+from tests.workbench.shop import dmn_xml
+
+CONTRACT = """
+name = "random"
+[ledger."sales.order"]
+writable = true
+fields = { n = "number" }
+[ledger."sales.lines"]
+writable = true
+keys = ["id"]
+fields = { id = "number", n = "number" }
+"""
+STANDING = [
+    "input.data.n > 0",
+    "input.data.rare = 1",
+    "sales.order.n > 0",
+    "sales.order.n != 2 and count(results) < 6",
+    "count(sales.lines[n > 0]) < 2",
+    'some r in results satisfies r.step = "t1"',
+    'some r in results satisfies r.step = "t0" and r.output.n > 0',
+    'count(results[step = "t2"]) < 2',
+    'count(results[step in ("t0", "t1") and input.n = 1]) = 0',
+    'results[step = "t1"][-1].output.n != 0',
+    "results[output.n = 2][1].input.n != 1",
+    "log.n != 2",
+    "Limit > 1",
+    'now() < @"2020-01-01T00:00:20Z"',
+]
+PRECONDITIONS = [*STANDING, "args.n < 2", "args.n <= Limit", "args.rare != 1", "1 / args.n > 0"]
+
+
+def random_activity(seed, variation):
+    """Variations of one seed share their shape, and differ in their rules."""
+    rng = random.Random(f"{seed} {variation}")
+    conditions, preconditions = rng.sample(STANDING, 3), rng.sample(PRECONDITIONS, 3)
+    limit = (
+        rng.choice(["input.data.n", "sales.order.n"]),
+        {"0": 1, "> 1": rng.randrange(3), "-": 2},
+    )
+    criterion = f"[criteria.c]\nlevel = 'L2'\ncondition = '{rng.choice(STANDING)}'"
+    files = {
+        "activity.toml": (CONTRACT + criterion).encode(),
+        "rules.dmn": dmn_xml({"Limit": limit}).encode(),
+        "case.cmmn": random_case(
+            seed, conditions=conditions, preconditions=preconditions, request_steps=True, size=6
+        ),
+    }
+    return lab.Activity(files, "random")
+
+
+def random_task(activity, steps, name, seed):
+    rng = random.Random(seed)
+    times = (datetime(2020, 1, 1, tzinfo=UTC) + timedelta(seconds=n) for n in range(9999))
+
+    def data():
+        return {"n": rng.randrange(3)} | ({"rare": 1} if rng.random() < 0.3 else {})
+
+    run = lab.Recorder(activity, task=name, data=data(), clock=times.__next__)
+    for _ in range(rng.randrange(14)):
+        roll, step = rng.random(), rng.choice(steps)
+        if roll < 0.7 and run.ask(step, data()):
+            status = rng.choice(["ok", "ok", "ok", "failed", "uncertain", "intent"])
+            if status == "ok" and rng.random() < 0.6:
+                key = rng.choice([{}, {"id": 1}, {"id": 2}])
+                run.write("sales.lines" if key else "sales.order", {"n": data()["n"]}, key=key)
+            run.finish(step, data(), status=status)
+        elif 0.7 <= roll < 0.75:
+            run.see("sales.order", data())
+        elif 0.75 <= roll < 0.8:
+            run.drop("sales.lines", {"id": 1})
+        elif 0.8 <= roll < 0.85:
+            run.stop()
+            run.resume()
+        elif roll >= 0.85 and run.submit():
+            run.reject()
+    run.submit()
+    run.end("finished")
+    run.signal(rng.choice(["win", "failure"]))
+    return run
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_cached_replay_agrees_with_the_uncached(stored, monkeypatch, seed):
+    baseline, candidate = random_activity(seed, 0), random_activity(seed + seed % 5 // 4, 1)
+    steps = baseline.logic.steps or ["t0"]
+    # Few seeds for many tasks, so that some tasks are fed alike.
+    runs = [
+        random_task(None if n % 4 == 0 else baseline, steps, f"task {n}", f"{seed} {n % 20}")
+        for n in range(30)
+    ]
+    tasks = stored(*runs)
+    plain = lab.replay(tasks, baseline, candidate, cache=False)
+    if seed % 2:
+        monkeypatch.setattr("lab.workbench.replaying.CACHE_LIMIT", 7)
+    cached = lab.replay(tasks, baseline, candidate)
+
+    for frame in ("attempts", "concerns", "coverage"):
+        assert_frame_equal(getattr(cached, frame), getattr(plain, frame))
+    assert cached.verdict == plain.verdict
+    own = cached.attempts.filter(version=baseline.hash)
+    assert set(own["baseline"]) == {"green"}
+    explained = [attempt.change for attempt in cached.explain(f"task {seed}").attempts]
+    assert explained == cached.attempts.filter(task=f"task {seed}")["change"].to_list()
