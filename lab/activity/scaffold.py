@@ -98,7 +98,7 @@ def _recorded(entries: pl.LazyFrame) -> _Recorded:
         listeners=sorted(names("event") - steps),
         ledger={
             name: _ledger_object(details("ledger", name), details("write", name))
-            for name in sorted(filter(_can_declare, names("ledger", "write", "drop")))
+            for name in sorted(filter(_can_declare, names("ledger", "write")))
         },
     )
 

@@ -199,3 +199,13 @@ def test_a_step_that_cannot_be_made_to_wait_is_refused(copy):
     assert preconditions(
         activity.change_item("lookup", manual=True).require("lookup", "true"), "lookup"
     )
+
+
+def test_a_conditional_repetition_is_not_moved_to_the_request(copy):
+    rule = "<cmmn:repetitionRule><cmmn:condition>input.data.urgent</cmmn:condition>"
+    edit = ("case.cmmn", "<cmmn:repetitionRule />", f"{rule}</cmmn:repetitionRule>")
+    activity = Activity.load(copy("refund", edit))
+    with pytest.raises(LabError, match="when the repetition rule"):
+        activity.require("写备注", "true")
+    amended = activity.change_item("写备注", repeats=True).require("写备注", "input.data.urgent")
+    assert preconditions(amended, "写备注") == [["input.data.urgent"]]

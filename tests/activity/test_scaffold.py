@@ -67,6 +67,7 @@ def test_calls_ledger_listeners_and_effects_are_declared(cli, tmp_path, assert_s
         ("declaration", "", "", {**declaration, "rules": []}),
         *step("look"),
         *step("post", "intent"),
+        ("drop", "intents.post", "", {"key": {"request": 6}}),
         *step("mail"),
         ("write", "quote.lines", "", {"key": {"sku": "x"}, "patch": {"price": 3}}),
         *[("call", "ask", "allowed", {}), ("answer", "ask", "ok", True)] * 2,

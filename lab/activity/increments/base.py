@@ -31,7 +31,7 @@ class Increment(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"][:2]))
-            if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+            if key == "kind" or (problem["type"] == "extra_forbidden" and "." not in key):
                 known = sorted(type(self).model_fields.keys() - {"kind"})
                 raise UsageError(f"unknown key `{key}`", help=suggestion(key, known)) from None
             cause = problem["msg"].removeprefix("Value error, ")

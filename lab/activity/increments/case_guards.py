@@ -15,7 +15,7 @@ from lab.activity.increments.case_file import (
 )
 from lab.activity.increments.operands import Operands, first_operand
 from lab.activity.increments.xmltext import Tag, own_text
-from lab.cmmn import SEMANTIC, ActivityCase
+from lab.cmmn import SEMANTIC, ActivityCase, Item
 from lab.cmmn.markup import TASKS, children, tag_of
 from lab.cmmn.outline import Draft
 from lab.errors import UsageError
@@ -27,12 +27,15 @@ def require(case: CaseFile, step: str, new: feel.Expression) -> None:
     criteria = children(item.element, "entryCriterion")
     unasked = [c for c in criteria if not case.takes_requests(case.sentry(c), step)]
     text = first_operand(new, case.package.logic.names)
+    paradigm = case.package.logic.paradigm
+    assert isinstance(paradigm, ActivityCase)
+    read = paradigm.items[step]
     if unasked or not criteria:
-        _refuse_if_it_must_start_alone(case, item)
+        _refuse_if_it_cannot_wait(read, paradigm.model.items[item.path[-2]])
     if not criteria:
         parts = [case.on_request(step), case.if_part(text)]
         case.add_entry(item, case.add_sentry(case.stage_of(item), f"asked {step}", parts))
-        if not any(case.rule(item, tag) is not None for tag in case_tags.RULES.values()):
+        if read.manual is False and read.repetition is False and read.required is not True:
             # It used to start by itself, and so to keep its stage open until it was done.
             case.set_rules(item, required=True)
     elif any(_acts_before_a_request(case, item, case.sentry(c)) for c in unasked):
@@ -146,17 +149,20 @@ def _wait_in_a_milestone(case: CaseFile, item: Draft, criteria: list[Element], t
     case.text.remove_with_drawing(*criteria[1:])
 
 
-def _refuse_if_it_must_start_alone(case: CaseFile, item: Draft) -> None:
-    """A step with a precondition waits to be asked for, and some cannot be made to wait."""
-    paradigm = case.package.logic.paradigm
-    assert isinstance(paradigm, ActivityCase)
-    step, stage = paradigm.items[item.name], paradigm.model.items[item.path[-2]]
+def _refuse_if_it_cannot_wait(step: Item, stage: Item) -> None:
+    """A step with a precondition waits to be asked for, and some cannot be made to."""
     holds_stage = stage.index and stage.auto_complete and (step.entries or step.repetition)
     if step.manual is not True and (holds_stage or not step.blocking):
         raise UsageError(
-            f"`{item.name}` starts by itself, and a precondition would change what follows it",
+            f"`{step.name}` starts by itself, and a precondition would change what follows it",
             step.place,
             "make it start by hand first, with `manual = true`, and replay that change",
+        )
+    if not isinstance(step.repetition, bool):
+        raise UsageError(
+            f"a precondition would change when the repetition rule of `{step.name}` is judged",
+            step.repetition.place,
+            "set `repeats = true` first, and make the rule a part of the precondition",
         )
 
 
