@@ -24,7 +24,7 @@ def parse_toml(data: bytes, file: str, shape: type[Shape], error_type: type[LabE
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         place = Place(file, int(line[1]) if line else None)
-        raise error_type(f"malformed TOML: {error}", place, "put text in quotes") from None
+        raise error_type(f"malformed TOML: {error}", place) from None
     except ValidationError as error:
         problems = error.errors()
         # A misspelt key is also a missing one, and the misspelling says more.

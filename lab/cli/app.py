@@ -2,7 +2,7 @@
 
 import typer
 
-from lab.cli import activities, cases, datasets, decisions, replays
+from lab.cli import activities, cases, datasets, decisions, replays, runs
 
 app = typer.Typer(
     help="Replay recorded agent tasks against a changed model.",
@@ -10,7 +10,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (replays, datasets, activities):
+for module in (replays, datasets, activities, runs):
     app.add_typer(module.commands)
 app.add_typer(decisions.commands, name="dmn", help="Evaluate and test DMN models.")
 app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")
