@@ -1,0 +1,74 @@
+"""The outcome of a distillation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from lab.activity import Activity
+from lab.distill.lessons import Lesson
+from lab.memory import Dataset
+from lab.workbench import GatePolicy
+
+
+class Figures(BaseModel):
+    """What a replay showed on some attempts."""
+
+    model_config = ConfigDict(frozen=True)
+
+    groups: int
+    wins: int
+    lost: int
+    unknown: int
+    """Wins that history cannot judge under it."""
+    failures: int
+    caught: int
+    saved: int
+    """Breakpoints saved."""
+
+
+class Proposal(BaseModel):
+    """One change that stands or falls by itself."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    """A digest of the baseline's hash and the increments."""
+    kind: Literal["precondition", "criterion", "threshold", "table", "answer", "parameter", "llm"]
+    statement: str
+    increments: tuple[dict[str, Any], ...]
+    """As `increments.loads` reads them. They apply to the baseline."""
+    recommended: bool
+    """Whether the candidate holds it."""
+    objections: tuple[str, ...] = ()
+    """Why it is not recommended."""
+    fitted: Figures | None = None
+    """On the groups that the search saw."""
+    held_out: Figures | None = None
+    """On those that it did not."""
+    cites: tuple[str, ...] = ()
+    """The tasks whose failures it blocks, which the gate must see caught."""
+    lesson: str | None = None
+    """The id of the lesson that carries it."""
+
+
+@dataclass(frozen=True, slots=True, repr=False, eq=False)
+class Distillation:
+    dataset: Dataset
+    """The learnable tasks that it read."""
+    baseline: Activity
+    candidate: Activity
+    """The baseline with every recommended proposal; unchanged if there is none."""
+    proposals: tuple[Proposal, ...]
+    lessons: tuple[Lesson, ...]
+    policy: GatePolicy
+    """For the candidate's gate: `must_catch` holds what the recommended proposals cite."""
+    fitted: Figures | None
+    held_out: Figures | None
+    """The whole candidate's figures."""
+
+    @property
+    def recommended(self) -> tuple[Proposal, ...]:
+        return tuple(proposal for proposal in self.proposals if proposal.recommended)
