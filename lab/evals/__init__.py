@@ -1,0 +1,1 @@
+"""Shadow evals, counterfactual re-runs, and comparisons."""
