@@ -7,16 +7,23 @@ from types import ModuleType
 
 from lab.errors import UsageError
 
-_QUIET = {
+DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "1",
     "MLFLOW_MODEL_CATALOG_URI": "",
+    # It would print the server's address, credentials and all.
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    # By default it tries a dead server for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
 }
 
 
 def load_mlflow() -> ModuleType:
     """It takes seconds to import, so only a call that needs it pays."""
-    for name, value in _QUIET.items():
+    for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
     try:
         import mlflow
