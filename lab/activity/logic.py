@@ -173,7 +173,8 @@ class _Reader:
         for decision in self.decisions.values():
             for root_name in sorted({path[0] for path in decision.reads} - self.names - {feel.NOW}):
                 raise ModelError(
-                    f"the decision `{decision.name}` reads `{root_name}`, which the task view does not hold",
+                    f"the decision `{decision.name}` reads `{root_name}`, "
+                    "which the task view does not hold",
                     decision.place,
                     did_you_mean(root_name, self.names)
                     or f"it holds {', '.join(sorted(self.names))}",
@@ -192,7 +193,8 @@ class _Reader:
         found = self.top_level(".cmmn") + [FLOW] * (FLOW in self.files)
         if len(found) != 1:
             raise ModelError(
-                f"an activity has one `.cmmn` file or a `{FLOW}`; this has {' and '.join(found) or 'neither'}",
+                f"an activity has one `.cmmn` file or a `{FLOW}`; "
+                f"this has {' and '.join(found) or 'neither'}",
                 Place(self.origin),
             )
         data, shown = self.files[found[0]], self.shown(found[0])

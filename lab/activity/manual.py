@@ -22,8 +22,8 @@ def model_block(logic: Logic) -> str:
         for rule in rules
     ]
     criteria = [
-        f"- `{name}` ({criterion.level}): {' '.join((criterion.condition or criterion.text).split())}"
-        for name, criterion in logic.manifest.criteria.items()
+        f"- `{name}` ({each.level}): {' '.join((each.condition or each.text).split())}"
+        for name, each in logic.manifest.criteria.items()
     ]
     for heading, items in (("Preconditions", demands), ("Criteria", criteria)):
         if items:

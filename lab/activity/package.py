@@ -62,7 +62,7 @@ class Package:
 
     @cached_property
     def manual(self) -> str:
-        """The manual as an agent reads it: the block always follows the model, whatever is stored."""
+        """The manual as an agent reads it: its block follows the model, whatever is stored."""
         prose, _ = manual.split(self.files.get(folder.MANUAL, b""))
         return f"{prose}\n\n{manual.model_block(self.logic)}".strip()
 

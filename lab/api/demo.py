@@ -28,7 +28,7 @@ def demo(out: Path) -> Iterator[str]:
     tasks = Dataset.open(out / "tasks")
     info = tasks.info()
     yield _heading("The history") + (
-        f"{info['tasks']:,} synthetic quotation tasks ran under the baseline, and are in {tasks.path}.\n"
+        f"{info['tasks']:,} synthetic quotation tasks ran under the baseline, into {tasks.path}.\n"
         f"Their attempts hold {info['wins']:,} wins and {info['failures']:,} failures."
     )
     results = {}

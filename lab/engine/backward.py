@@ -98,7 +98,7 @@ class _Walk:
         return (), self._enabled
 
     def _sources_of(self, path: feel.Path) -> Iterator[str]:
-        """A flow declares what each step writes. In a case, the contract tells what a step yields."""
+        """A flow declares what each step writes. In a case, the contract says what each yields."""
         paradigm, manifest = self._logic.paradigm, self._logic.manifest
         if isinstance(paradigm, flow.Flow):
             for name, step in paradigm.steps.items():

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from lab import dmn, feel, flow
 from lab.activity import Logic, Rule
+from lab.activity.rules import decisions_behind
 from lab.engine.stepper import CACHE_LIMIT, Stepper
 from lab.paradigm import Command, Condition
 
@@ -72,15 +73,18 @@ class Engine:
         self.conclusions = {step: self._guard(rule) for step, rule in logic.conclusions.items()}
         self.choices = {port: self._guard(rule) for port, rule in logic.choices.items()}
         self.payloads = {port: self._guard(rule) for port, rule in logic.payloads.items()}
+        self.ports = [*self.choices.items(), *self.payloads.items()]
         self.preconditions: dict[str, list[Condition]] = {}
         for condition in logic.conditions:
             if condition.role == "precondition":
                 self.preconditions.setdefault(condition.owner, []).append(condition)
         self.preconditions_are_alternatives = not isinstance(logic.paradigm, flow.Flow)
-        self.read_tools = {n for n, tool in logic.manifest.tools.items() if tool.effect == "read"}
+        effects = _effects(logic)
+        self.reading_steps = {step for step, effect in effects.items() if effect == "read"}
+        self.writing_steps = effects.keys() - self.reading_steps
         self._shifts: dict[dmn.Table, int] = {}
         self.decisions = self._bind_decisions()
-        self.domains = {name.partition(".")[0] for name in logic.manifest.ledger}
+        self.dependents = _dependents(logic)
         self.commands = _CommandTable()
         elements = {name: self._bit("element", name) for name in logic.paradigm.elements}
         self.stepper = Stepper(logic.paradigm, elements, cache_limit)
@@ -101,7 +105,7 @@ class Engine:
         return {
             "steps": sorted(self.steps | self.listeners),
             "rules": sorted(self.digests),
-            "write_tools": sorted(self.logic.manifest.tools.keys() - self.read_tools),
+            "write_tools": sorted(self.writing_steps),
         }
 
     @property
@@ -156,6 +160,25 @@ class Engine:
             )
         )
         return Command("recheck", stale=stale) if stale else None
+
+
+def _effects(logic: Logic) -> dict[str, str]:
+    """The effect of each step that calls a tool. In a flow, the tool may have another name."""
+    tools, paradigm = logic.manifest.tools, logic.paradigm
+    called: dict[str, str | None] = {name: name for name in tools}
+    if isinstance(paradigm, flow.Flow):
+        called = {name: step.tool for name, step in paradigm.steps.items()}
+    return {step: tools[tool].effect for step, tool in called.items() if tool in tools}
+
+
+def _dependents(logic: Logic) -> dict[str, list[str]]:
+    domains = (name.partition(".")[0] for name in logic.manifest.ledger)
+    dependents: dict[str, list[str]] = {name: [] for name in ("args", "results", *domains)}
+    for name in logic.decisions:
+        behind = decisions_behind([(name,)], logic.decisions)
+        for root in {path[0] for decision in behind for path in decision.reads} & dependents.keys():
+            dependents[root].append(name)
+    return dependents
 
 
 def overlap(one: feel.Path, other: feel.Path) -> bool:

@@ -109,17 +109,21 @@ class Judge:
     def against(self, guard: Guard) -> Objection | None:
         """Nothing, if the rule holds."""
         try:
-            value = self.evaluate(guard)
+            if self.trace is None and (evaluate := guard.evaluate) is not None:
+                value = evaluate(self.view)
+            else:
+                value = self._evaluate_slowly(guard)
         except feel.Undecided as undecided:
             return _undecided(guard.rule, undecided.reason)
         if value is True:
+            self.reached |= guard.bit
             return None
         if value is not False and value is not None:
-            self.reached &= ~guard.bit
             return _undecided(guard.rule, f"it gives {feel.show(value)[:60]}, not true or false")
         for step in guard.named_steps:
             if not self.existed(step):
                 return _undecided(guard.rule, f"`{step}` did not exist when the task ran")
+        self.reached |= guard.bit
         return guard.refusal
 
     def evaluate(self, guard: Guard) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 from lab.paradigm import Ask, Command, Condition, Paradigm, Refusal, Transition
 
@@ -13,11 +14,19 @@ CACHE_LIMIT = 50_000
 class Position:
     """A paradigm's state, with the moves known to lead from it."""
 
-    __slots__ = ("moves", "state")
+    __slots__ = ("finishes", "moves", "starts", "state")
 
-    def __init__(self, state: Hashable) -> None:
+    def __init__(self, state: Any) -> None:
         self.state = state
         self.moves: dict[Command, Branch] = {}
+        self.starts: dict[str, Branch] = {}
+        """By step, the requests among `moves` that are allowed with no question asked."""
+        self.finishes: dict[str, Branch] = {}
+        """Likewise for `succeed`. Most moves are one of these two, and cost a single look-up."""
+
+    def forget(self) -> None:
+        for known in (self.moves, self.starts, self.finishes):
+            known.clear()
 
 
 class Branch:
@@ -96,9 +105,13 @@ class Stepper:
             following = branch
         position.moves[command] = following
         self.size += len(path) + 1
+        if not path and leaf.refusal is None and command.verb in ("request", "succeed"):
+            (position.starts if command.verb == "request" else position.finishes)[
+                command.target
+            ] = leaf
 
     def _forget(self) -> None:
         for position in (self.initial, *self._positions.values()):
-            position.moves.clear()
+            position.forget()
         self._positions.clear()
         self.size = 0

@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from lab.engine.compiled import Engine, Guard, Objection
+from lab.engine.compiled import Engine, Objection
 from lab.engine.guards import Judge, Trace
 from lab.engine.payloads import as_recorded
 from lab.engine.stepper import Branch
 from lab.engine.view import TaskView
 from lab.paradigm import Command, Refusal
 
-_BEGIN, _SUBMIT = Command("begin"), Command("submit")
+_BEGIN, _SUBMIT, _RELEASE = Command("begin"), Command("submit"), Command("release")
 _NO_OBJECTION: tuple[Objection, ...] = ()
 
 
@@ -36,7 +36,7 @@ class TaskRun(Judge):
     ) -> None:
         """`existed` are the steps there were when the task ran, unless a declaration will say."""
         super().__init__(
-            engine, TaskView(engine.decisions, task_input, engine.domains), existed, trace
+            engine, TaskView(engine.decisions, task_input, engine.dependents), existed, trace
         )
         self.position = engine.stepper.initial
         self._proposed: Branch | None = None
@@ -48,13 +48,15 @@ class TaskRun(Judge):
     def weigh(self, step: str, args: str | None) -> Sequence[Objection]:
         """What the model has against this step now, the weightiest first."""
         self.view.ask(args)
-        engine = self.engine
-        move = engine.stepper.move(self.position, engine.commands[step].request, self.holds)
-        if move.refusal is None:
-            self._proposed = move
-            return _NO_OBJECTION
-        self._proposed = None
-        return self._objections(move.refusal, step)
+        if (move := self.position.starts.get(step)) is None:
+            move = self.engine.stepper.move(
+                self.position, self.engine.commands[step].request, self.holds
+            )
+            if move.refusal is not None:
+                self._proposed = None
+                return self._objections(move.refusal, step)
+        self._proposed = move
+        return _NO_OBJECTION
 
     def conclude(self, step: str) -> Any:
         """What the decision that performs the step being weighed concludes. Raises `Undecided`."""
@@ -75,12 +77,15 @@ class TaskRun(Judge):
         engine = self.engine
         if status == "uncertain":
             # A write may have happened, so it counts as done. A read that gave nothing did not.
-            status, output = "failed" if step in engine.read_tools else "ok", None
+            status, output = "failed" if step in engine.reading_steps else "ok", None
         if status == "failed":
             self.apply(engine.commands[step].fail)
             return
         self.view.finish(step, output)
-        self._take(engine.stepper.move(self.position, engine.commands[step].succeed, self.holds))
+        if (move := self.position.finishes.get(step)) is None:
+            self.apply(engine.commands[step].succeed)
+        else:
+            self._take(move)
         if engine.after_result:
             self.apply(engine.after_result)
 
@@ -136,7 +141,7 @@ class TaskRun(Judge):
 
     def verdict(self, status: str, redo_from: str = "") -> None:
         if status == "released":
-            self.apply(Command("release"))
+            self.apply(_RELEASE)
         else:
             # New work never borrows the judgements of the old.
             self.judgements.clear()

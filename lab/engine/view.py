@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeAlias
 
@@ -19,22 +19,25 @@ class TaskView(dict[str, Any]):
     """A FEEL scope over a task's inputs so far.
 
     Inputs arrive as JSON text, live and in replay alike, and are decoded only when read. The dict
-    itself holds what has been read or concluded since the last change.
+    itself holds what has been read or concluded, until something that it depends on changes.
     """
 
     __slots__ = (
-        *("_args", "_decisions", "_declared", "_domains", "_finished", "_input", "_log"),
-        *("_logged", "_objects", "_results", "_running", "_time", "_unread"),
+        *("_args", "_decisions", "_dependents", "_domains", "_finished", "_input", "_log"),
+        *("_logged", "_missed", "_objects", "_results", "_running", "_time", "_unread"),
     )
 
     def __init__(
         self,
         decisions: Mapping[str, feel.Evaluator],
         task_input: Payload,
-        domains: Collection[str] = (),
+        dependents: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        """`dependents` gives the decisions that read `args`, `results` and each declared domain."""
         self._decisions = decisions
-        self._declared = domains
+        self._dependents = dependents or {}
+        self._missed = False
+        """A name was absent when read, so what was concluded from it left no mark of that."""
         self._input: Any = task_input
         self._args: Payload = None
         self._running: dict[str, Payload] = {}
@@ -50,35 +53,43 @@ class TaskView(dict[str, Any]):
     def ask(self, args: Payload) -> None:
         """A step is being asked for."""
         self._args = args
-        self.clear()
+        if self._missed or "args" in self:
+            self._forget("args")
 
     def settle_request(self, started: str | None) -> None:
         """The request is over, and this step, if any, is running."""
         if started is not None:
             self._running[started] = self._args
         self._args = None
-        self.clear()
+        if "args" in self:
+            self._forget("args")
 
     def finish(self, step: str, output: Payload) -> None:
         """A step succeeded. With no output, what it gave is unknown."""
         self._finished.append((step, self._running.pop(step, None), output))
-        self.clear()
+        if "log" in self:
+            self._forget("log")
+        elif "results" in self:
+            self._forget("results")
 
     def change(self, type: str, name: str, detail: str) -> None:
         """A `ledger`, `write` or `drop` entry about the object `name`."""
         self._unread.append((type, name, detail))
-        self.clear()
+        if (domain := name.partition(".")[0]) in self or self._missed:
+            self._forget(domain)
 
     def set_time(self, time: datetime | None) -> None:
         self._time = time
-        self.clear()
+        if self._missed or feel.NOW in self:
+            self._forget(feel.NOW)
 
     def ledger(self) -> Mapping[str, Drafted]:
         """Every ledger object so far, by `domain.object`."""
+        objects, domains = self._objects, self._domains
         for type, name, text in self._unread:
-            if (drafted := self._objects.get(name)) is None:
-                drafted = self._objects[name] = Drafted()
-            detail = read_payload(text)
+            if name not in objects:
+                objects[name] = Drafted()
+            drafted, detail = objects[name], read_payload(text)
             if type == "write":
                 drafted.write(detail["key"], detail["patch"])
             elif type == "ledger":
@@ -87,22 +98,22 @@ class TaskView(dict[str, Any]):
                 drafted.drop(detail["key"])
             domain, _, short_name = name.partition(".")
             if drafted.value is None:
-                self._domains.get(domain, {}).pop(short_name, None)
+                domains.get(domain, {}).pop(short_name, None)
             else:
-                self._domains.setdefault(domain, {})[short_name] = drafted.value
+                domains.setdefault(domain, {})[short_name] = drafted.value
         self._unread.clear()
-        return self._objects
+        return objects
 
     def __missing__(self, name: str) -> Any:
         if name in self._decisions:
             value = self._decisions[name](self)
-        elif name == "input":
-            if isinstance(value := self._input, str):
-                value = self._input = read_payload(value)
         elif name == "args" and self._args is not None:
             value = read_payload(self._args)
         elif name == "results":
             value = self._all_results()
+        elif name == "input":
+            if isinstance(value := self._input, str):
+                value = self._input = read_payload(value)
         elif name == "log":
             value = self._latest_attributes()
         elif name == feel.NOW and self._time is not None:
@@ -110,11 +121,24 @@ class TaskView(dict[str, Any]):
         else:
             if self._unread:
                 self.ledger()
-            if name not in self._domains and name in self._declared:
-                self._domains[name] = {}
-            value = self._domains[name]
+            if name in self._domains:
+                value = self._domains[name]
+            elif name in self._dependents and name != "args":
+                value = self._domains[name] = {}
+            else:
+                self._missed = True
+                raise KeyError(name)
         self[name] = value
         return value
+
+    def _forget(self, name: str) -> None:
+        if self._missed or name not in self._dependents:
+            self._missed = False
+            self.clear()
+            return
+        del self[name]
+        for decision in self._dependents[name]:
+            self.pop(decision, None)
 
     def _all_results(self) -> list[dict[str, Any]]:
         results = self._results

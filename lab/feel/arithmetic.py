@@ -8,7 +8,7 @@ from decimal import Decimal
 from lab.feel import numbers
 from lab.feel.comparison import positions
 from lab.feel.limits import allow_string, spend
-from lab.feel.numbers import NUMBERS, Number
+from lab.feel.numbers import DECIMAL128, NUMBERS, Number
 from lab.feel.temporals import DAY, Date, DateTime, DaysDuration, Time, YearsDuration
 from lab.feel.values import Value, describe, unusable
 
@@ -57,9 +57,18 @@ def _backwards(shift: Operation) -> Operation:
     return lambda value, duration: shift(value, negate(duration))
 
 
-def _operator(on_numbers: Operation, others: _Table, action: str) -> Operation:
+def _operator(
+    on_numbers: Operation, others: _Table, action: str, on_decimals: Operation | None = None
+) -> Operation:
+    """`on_decimals` is what `on_numbers` comes to for a decimal operand, where nothing fails."""
+
     def apply(a: Value, b: Value) -> Value:
         if type(a) in NUMBERS and type(b) in NUMBERS:
+            if on_decimals and (type(a) is Decimal or type(b) is Decimal):
+                try:
+                    return on_decimals(a, b)
+                except ArithmeticError:
+                    pass
             return on_numbers(a, b)
         if operation := others.get((type(a), type(b))):
             spend(0 if type(a) is str else _TEMPORAL_STEPS)
@@ -93,10 +102,10 @@ _QUOTIENTS: _Table = {
 }
 
 OPERATORS: dict[str, Operation] = {
-    "+": _operator(numbers.add, _SUMS, "add {a} and {b}"),
-    "-": _operator(numbers.subtract, _DIFFERENCES, "subtract {b} from {a}"),
-    "*": _operator(numbers.multiply, _PRODUCTS, "multiply {a} by {b}"),
-    "/": _operator(numbers.divide, _QUOTIENTS, "divide {a} by {b}"),
+    "+": _operator(numbers.add, _SUMS, "add {a} and {b}", DECIMAL128.add),
+    "-": _operator(numbers.subtract, _DIFFERENCES, "subtract {b} from {a}", DECIMAL128.subtract),
+    "*": _operator(numbers.multiply, _PRODUCTS, "multiply {a} by {b}", DECIMAL128.multiply),
+    "/": _operator(numbers.divide, _QUOTIENTS, "divide {a} by {b}", DECIMAL128.divide),
     "%": _operator(numbers.remainder, {}, "divide {a} by {b}"),
     "**": _operator(numbers.power, {}, "raise {a} to {b}"),
 }

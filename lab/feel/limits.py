@@ -107,12 +107,14 @@ def allow_string(length: int, *, added: int) -> None:
 
 def allow_result(value: list[Any] | dict[str, Any]) -> None:
     """Charge for a result as its reader will meet it: shared parts count each time they appear."""
+    if CONTAINERS.isdisjoint(map(type, value.values() if isinstance(value, dict) else value)):
+        return spend(8 + len(value))
     level = [value]
     for depth in range(MAX_NESTING):
         spend(8 * len(level) + sum(map(len, level)))
         groups = (part.values() if isinstance(part, dict) else part for part in level)
         if not (level := [part for group in groups for part in group if type(part) in CONTAINERS]):
-            return
+            return None
         if depth == SHALLOW:
             deepen_stack()
     raise Exceeded(f"the result nests beyond the limit of {MAX_NESTING} levels")

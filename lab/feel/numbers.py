@@ -5,6 +5,7 @@ from __future__ import annotations
 import decimal
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 
 from lab.feel.faults import Fault
 from lab.feel.limits import spend
@@ -119,8 +120,13 @@ def rescale(number: Number, scale: Number, rounding: str) -> Number:
     exact, places = _rounded(number), int(scale)
     if exact.adjusted() + places >= DIGITS:
         return number
-    result = exact.quantize(Decimal((0, (1,), -places)), rounding, _WIDE)
-    return tidy(_rounded(result))
+    result = _rounded(exact.quantize(_unit(places), rounding, _WIDE))
+    return result if places > 0 and result.adjusted() < DIGITS - 1 else tidy(result)
+
+
+@lru_cache(maxsize=64)
+def _unit(places: int) -> Decimal:
+    return Decimal((0, (1,), -places))
 
 
 def tidy(number: Decimal) -> Number:

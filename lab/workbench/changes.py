@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from lab.activity.rules import digest_of
-from lab.workbench.findings import Finding
 from lab.workbench.conclusions import same_conclusion
+from lab.workbench.findings import Finding
 
 WIN_CHANGES = ("kept", "regained", "lost", "loosened", "inherited", "unknown")
 FAILURE_CHANGES = ("caught", "missed", "reopened", "loosened", "inherited", "unknown")
@@ -40,7 +40,7 @@ class Compared(NamedTuple):
 
 class Comparer:
     def __init__(self, edited: Mapping[str, str]) -> None:
-        """`edited` gives the baseline's key for each rule of the candidate that is an edit of it."""
+        """`edited` gives the baseline's key for each rule that the candidate edited."""
         self._edited = edited
 
     def compare(

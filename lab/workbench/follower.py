@@ -28,13 +28,15 @@ class Tally(NamedTuple):
     prevented: int
 
 
-def feed_for(symbol: Symbol) -> Feed:
+def feed_for(symbol: Symbol, engine: Engine) -> Feed:
     """The method that takes such an entry, and the two arguments before the payload."""
     type, name, status = symbol
     if type in ("ledger", "write", "drop"):
         return Follower.change, type, name
     if type in ("request", "call") and status in ("refused", "failed"):
         return (Follower.on_refused if status == "refused" else Follower.on_failed), name, status
+    if type in ("result", "answer") and status != "failed" and name not in engine.conclusions:
+        return Follower.finish, name, status
     return _METHODS[type], name, status
 
 
@@ -55,6 +57,8 @@ class Follower(TaskRun):
     def close_attempt(self) -> None:
         self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
         self._saved = self._prevented = self.reached = self.engine.rows_hit = 0
+        # The next attempt must hit a table's rows for itself.
+        self.view.clear()
 
     def on_start(self, name: str, status: str, detail: str | None) -> Found:
         if status != "declared":
@@ -150,7 +154,7 @@ class Follower(TaskRun):
             self.reached = reached
             return self._after_refusal(SUBMISSION, objections)
         found = _findings(SUBMISSION, objections) if objections else []
-        if self.engine.choices or self.engine.payloads:
+        if self.engine.ports:
             found += self._compare_ports(emitted_ports(detail))
         return found
 
@@ -180,7 +184,7 @@ class Follower(TaskRun):
 
     def _compare_ports(self, emitted: Mapping[str, Raw] | None) -> list[Finding]:
         found: list[Finding] = []
-        for port, guard in (*self.engine.choices.items(), *self.engine.payloads.items()):
+        for port, guard in self.engine.ports:
             rule = guard.rule
             try:
                 if emitted is None:

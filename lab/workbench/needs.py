@@ -68,7 +68,7 @@ class Needs:
 
 
 def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:
-    """Recognises picks of results that open with a test of the step. Any other may see them all."""
+    """Recognises picks of results that open with a test of the step. Others may see them all."""
     pending = [node]
     while pending:
         steps: Sequence[str | None] | None = None

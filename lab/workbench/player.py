@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import gc
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from lab.engine import Engine, Trace
@@ -21,6 +23,18 @@ class Played:
     """Each distinct run of tallies, one an attempt, and its id."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A reel makes many containers and next to no cycles, so collecting as it goes is wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Player:
     def __init__(
         self,
@@ -32,7 +46,7 @@ class Player:
     ) -> None:
         self._engine = engine
         self._symbols = tape.symbols
-        self._feeds = [feed_for(symbol) for symbol in tape.symbols]
+        self._feeds = [feed_for(symbol, engine) for symbol in tape.symbols]
         self._existed = existed
         self._trace = trace
         self._after_entry = after_entry
@@ -40,12 +54,13 @@ class Player:
 
     def play(self, reel: Reel) -> None:
         played, start = self.played, 0
-        for length in reel.lengths:
-            findings, tallies = self._play_task(reel, start, start + length)
-            if findings:
-                played.findings[len(played.tally_ids)] = findings
-            played.tally_ids.append(played.tallies.setdefault(tallies, len(played.tallies)))
-            start += length
+        with _collector_paused():
+            for length in reel.lengths:
+                findings, tallies = self._play_task(reel, start, start + length)
+                if findings:
+                    played.findings[len(played.tally_ids)] = findings
+                played.tally_ids.append(played.tallies.setdefault(tallies, len(played.tallies)))
+                start += length
 
     def _play_task(
         self, reel: Reel, start: int, end: int

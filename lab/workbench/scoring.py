@@ -17,7 +17,7 @@ from lab.engine.payloads import read_payload
 from lab.workbench.changes import Attempt, Comparer, catches, standing
 from lab.workbench.findings import Finding
 from lab.workbench.player import Played
-from lab.workbench.survival import SURVIVAL_COLUMNS, surviving_requests
+from lab.workbench.survival import surviving_requests
 from lab.workbench.tape import Tape
 
 _SCORES = {
@@ -132,7 +132,7 @@ def rule_label(finding: Finding) -> str:
 def attempts_with_findings(
     tape: Tape, baseline: Played, candidate: Played, *, every: bool = False
 ) -> Iterator[PlacedAttempt]:
-    """Each attempt that either model has a finding on, or `every` one, with the findings placed by seq."""
+    """Each attempt with a finding under either model, or `every` one. Findings are put by seq."""
     with_findings = pl.Series(
         list(baseline.findings.keys() | candidate.findings.keys()), dtype=pl.UInt32
     )
@@ -188,13 +188,7 @@ def _by_attempt(
 
 def _survivors(tape: Tape, attempts: pl.DataFrame) -> dict[int, set[int]]:
     reworked = attempts.filter(pl.col("attempt") > 1, pl.col("label") == "win")["number"]
-    entries = tape.entries.select("number", *SURVIVAL_COLUMNS).filter(
-        pl.col("number").is_in(reworked.implode())
-    )
-    return {
-        number: surviving_requests(row[1:] for row in rows)
-        for number, rows in groupby(entries.iter_rows(), key=itemgetter(0))
-    }
+    return surviving_requests(tape.entries.filter(pl.col("number").is_in(reworked.implode())))
 
 
 def _corrections(details: Sequence[str | None]) -> Mapping[str, Any]:

@@ -1,5 +1,7 @@
 """What differs between two activities, hand-edited ones too."""
 
+# ruff: noqa: E501
+
 import json
 
 import pytest

@@ -1,5 +1,7 @@
 """`lab replay`, `lab explain` and `lab demo`, as a user runs them."""
 
+# ruff: noqa: E501
+
 import json
 import shutil
 

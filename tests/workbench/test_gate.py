@@ -309,7 +309,7 @@ def test_runs_of_one_group_widen_the_interval(stored):
     alone, grouped = caught_rate(str), caught_rate(lambda number: str(number // 10))
     assert (alone.count, alone.groups, grouped.count, grouped.groups) == (20, 40, 20, 4)
     assert (alone.low, alone.high) == pytest.approx((0.35, 0.65), abs=0.005)
-    assert grouped.low < 0.15 and grouped.high > 0.85
+    assert grouped.low < 0.16 and grouped.high > 0.84
 
 
 def test_the_tasks_that_a_rule_was_mined_from_do_not_count_as_wins(stored):

@@ -1,4 +1,4 @@
-"""Every difference between two activities, in plain words, sorted by whether replay can judge it."""
+"""Every difference between two activities, in plain words, sorted by what can judge it."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ _TOLD_BY_RULES = {"ports": {"__all__": {"when", "value"}}, "cards": {"__all__": 
 
 
 def contract_differences(old: Logic, new: Logic) -> Iterator[Difference]:
-    """Goes through every key of the manifest, so that one added later is unjudged from the start."""
+    """Goes through every key of the manifest, so that a new key is unjudged from the start."""
     before, after = (logic.manifest.model_dump(exclude=_TOLD_BY_RULES) for logic in (old, new))
     for key, value in after.items():
         if before[key] == value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from lab import dmn
 from lab.activity.diff.difference import Difference
@@ -10,6 +11,7 @@ from lab.activity.logic import Logic
 from lab.activity.rules import Rule, decisions_behind, digest_of
 from lab.paradigm import ModelElement
 
+_Group: TypeAlias = tuple[str, set[str]]
 _COMPUTED_VALUES = ("conclusion", "choice", "payload")
 
 
@@ -31,7 +33,9 @@ def rule_differences(old: Logic, new: Logic) -> Iterator[Difference]:
     old_rules, new_rules, edited = _by_key(old), _by_key(new), edited_rules(old, new)
     for key, rule in new_rules.items():
         before = old_rules.get(edited.get(key, key))
-        if before is None:
+        if before is None and rule.role == "conclusion":
+            text = f"`{rule.owner}` is now answered by the decision {rule.text}"
+        elif before is None:
             text = (
                 f"{rule.title} gains: {rule.text}"
                 if rule.role != "criterion"
@@ -160,19 +164,23 @@ def _title(element: ModelElement) -> str:
     return f"the {'step' if element.is_step else element.kind} `{element.name}`"
 
 
-def _groupings(logic: Logic) -> dict[str, list[set[str]]]:
-    groups: dict[str, list[set[str]]] = {}
+def _groupings(logic: Logic) -> dict[str, list[_Group]]:
+    groups: dict[str, list[_Group]] = {}
     for condition, rules in logic.conditions.items():
-        groups.setdefault(condition.owner, []).append({rule.key for rule in rules})
+        # Where alternatives wait on different things, the id ends by saying what this one does.
+        trigger = condition.id.partition(" on ")[2]
+        groups.setdefault(condition.owner, []).append((trigger, {rule.key for rule in rules}))
     return groups
 
 
-def _regrouped(old: list[set[str]], new: list[set[str]], edited: dict[str, str]) -> bool:
-    """Whether rules that both versions have are spread differently over an element's conditions."""
-    new = [{edited.get(key, key) for key in group} for group in new]
-    shared = set().union(*old) & set().union(*new)
+def _regrouped(old: list[_Group], new: list[_Group], edited: dict[str, str]) -> bool:
+    """Whether rules that both versions have are spread otherwise over an element's conditions."""
+    new = [(trigger, {edited.get(key, key) for key in keys}) for trigger, keys in new]
+    old_keys, new_keys = (set().union(*(keys for _, keys in groups)) for groups in (old, new))
+    shared = old_keys & new_keys
     before, after = (
-        [sorted(group & shared) for group in groups if group & shared] for groups in (old, new)
+        sorted((trigger, sorted(keys & shared)) for trigger, keys in groups if keys & shared)
+        for groups in (old, new)
     )
     return before != after
 

@@ -12,7 +12,7 @@ from lab.feel.compiler import functions, logic, loops, paths
 from lab.feel.compiler.program import ARGUMENT, Env, Operand, Program, Unfinished, codes
 from lab.feel.compiler.runtime import Site
 from lab.feel.tree import INPUT, Node
-from lab.feel.values import VARIABLE, Evaluator, Range, Scope, Value, brief
+from lab.feel.values import KINDS, VARIABLE, Evaluator, Range, Scope, Value, brief
 
 
 def compile_tree(node: Node, *, strict: bool = False, lenient: bool = False) -> Evaluator:
@@ -81,6 +81,16 @@ def _arithmetic(program: Program, node: tree.Arithmetic, env: Env) -> Operand:
     return result
 
 
+def _coerce(program: Program, node: tree.Coerce, env: Env) -> Operand:
+    operand, convert = program.value(node.operand, env), partial(types.convert, type=node.type)
+    if operand.known or not isinstance(node.type, types.Simple):
+        return program.apply(convert, [operand], node.span, env)
+    fitting = program.refer({kind for kind, name in KINDS.items() if name == node.type.name})
+    value = operand.code
+    code = f"{value} if type({value}) in {fitting} else {program.refer(convert)}({value})"
+    return program.attempt(code, node.span, env)
+
+
 def _list(program: Program, node: tree.List, env: Env) -> Operand:
     items = [program.value(item, env) for item in node.items]
     return program.fold(lambda *values: list(values), items) or program.assign(f"[{codes(items)}]")
@@ -127,7 +137,7 @@ _WRITERS: dict[type, Callable[[Program, Any, Env], Operand]] = {
     tree.TemporalLiteral: _applied(lambda node: partial(iso8601.read_temporal, node.text)),
     tree.Negate: _applied(lambda node: arithmetic.negate),
     tree.InstanceOf: _applied(lambda node: partial(types.is_instance, type=node.type)),
-    tree.Coerce: _applied(lambda node: partial(types.convert, type=node.type)),
+    tree.Coerce: _coerce,
     tree.Bound: _applied(lambda node: partial(Range.bounded, node.operator)),
     tree.Interval: _applied(
         lambda node: partial(
