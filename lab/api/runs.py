@@ -101,7 +101,7 @@ def run(
     activity, task = _loaded(activity), task or uuid.uuid4().hex[:12]
     is_mocked = tools is None and FILE in activity.files
     name = re.sub(r"[^\w-]+", "-", activity.name) + "-synthetic" * is_mocked
-    ports = _models(activity, model, reviewer, api_base) | {
+    ports: dict[str, Any] = _models(activity, model, reviewer, api_base) | {
         "people": {"owner": owner},
         "dataset": into or Path("runs", name),
         "workspace": workspace or Path("runs", f"{name}.sqlite"),

@@ -15,7 +15,7 @@ from lab.memory import jsontext
 
 _ROLE = (
     "You work on one task for its owner. On each turn, call a function. Steps that write to the "
-    "world only take effect once the owner releases the work. When every criterion is green, submit."
+    "world only take effect once the owner releases the work. When the criteria hold, submit."
 )
 _LONGEST_ENTRY = 8_000
 _TEXT, _OBJECT = {"type": "string"}, {"type": "object"}
@@ -53,7 +53,8 @@ def messages(context: Context) -> list[dict[str, str]]:
             {n: against.reason if against else "green" for n, against in outlook.lights.items()}
         ),
         "You may ask for": ", ".join(context.enabled),
-        "Worth starting": ", ".join(outlook.worth_starting),
+        "Worth starting": _listed(outlook.worth_starting),
+        "Still empty": ", ".join(outlook.missing),
     }
     return [
         {"role": "system", "content": f"{_ROLE}\n\n{_sections(standing)}"},

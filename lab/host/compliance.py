@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 from lab.cmmn.lifecycle import AS_BEFORE, LIFECYCLES
-from lab.host.recorder import same
+from lab.host.rows import same
 from lab.memory import jsontext
 
 _WORK = ("request", "call", "write", "drop", "command")
@@ -224,7 +224,7 @@ def _lifecycles(memory: Memory) -> Found:
         if not _is_standard(line.status, line.detail):
             yield (
                 line,
-                f"`{line.status}` cannot take `{line.name}` from {line.get('from')} to {line.get('to')}",
+                f"CMMN has no `{line.status}` from {line.get('from')} to {line.get('to')}",
             )
 
 

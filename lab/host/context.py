@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from lab import cmmn, engine, feel
+from lab import cmmn, feel
 from lab.activity.manifest import Card, LedgerObject, Manifest, Tool
-from lab.engine import TaskView
+from lab.engine import Outlook, TaskView, outlook
 from lab.host.ports import Lesson
 from lab.host.session import Session
 from lab.host.timeline import is_narrative
@@ -25,10 +25,10 @@ class Step(NamedTuple):
 
 
 class Context:
-    def __init__(self, session: Session, loaded: Mapping[str, str]) -> None:
+    def __init__(self, session: Session, turn: int, loaded: Mapping[str, str]) -> None:
         self._session = session
         self.task = session.task
-        self.turn = session.turns
+        self.turn = turn
         """From 1."""
         self.loaded = loaded
         """The text of each skill and reference that the agent has asked for."""
@@ -78,12 +78,12 @@ class Context:
     @property
     def enabled(self) -> Sequence[str]:
         """The steps that may be asked for now, their preconditions permitting."""
-        return self._session.terms.askable(self._session.run.position.state)
+        return self._session.terms.askable(self._session.state)
 
     @property
-    def outlook(self) -> engine.Outlook:
+    def outlook(self) -> Outlook:
         """The criteria's lights, and the steps worth starting."""
-        return engine.outlook(self._session.run)
+        return outlook(self._session.run)
 
     @property
     def steps(self) -> list[Step]:
@@ -113,7 +113,7 @@ class Context:
 
     @property
     def states(self) -> Mapping[str, str]:
-        return self._session.terms.states(self._session.run.position.state)
+        return self._session.terms.states(self._session.state)
 
     @property
     def plannable(self) -> list[str]:

@@ -9,7 +9,7 @@ from lab.engine.ledger import row_identity
 from lab.errors import did_you_mean
 from lab.host.actions import Drop, Write
 from lab.host.ports import Change
-from lab.host.recorder import find_row, same
+from lab.host.rows import find_row, same
 from lab.host.session import Session
 
 
@@ -75,7 +75,5 @@ class Draft:
             stored = find_row(self._session.stored[change.object], change.key)
             if not same(stored, change.base):
                 self._bases[change.object, row_identity(dict(change.key))] = stored
-                found.append(
-                    f"`{change.object}` {change.key or ''} changed in the ledger after it was drafted"
-                )
+                found.append(f"`{change.object}` {change.key or ''} has changed in the ledger")
         return found

@@ -35,7 +35,7 @@ class FlowDriver:
         """Does the next thing. False if the task has to wait."""
         session, parts = self._session, self._parts
         self._close_overtaken()
-        progress = self._flow.progress(session.run.position.state)
+        progress = self._flow.progress(session.state)
         if progress.blocked:
             session.end("blocked", progress.blocked)
         self._keep_deadlines(progress.awaited)
@@ -66,7 +66,7 @@ class FlowDriver:
             session.turn_down(f"`{step.name}`", fault)
         elif ruling := parts.steps.perform(self._work(step, args)):
             return
-        if step.fallback not in session.run.askable:
+        if step.fallback is None or step.fallback not in session.run.askable:
             session.end("blocked", f"`{step.name}` cannot start: {fault or ruling.reason}")
         self._start(self._flow.steps[step.fallback])
 
@@ -139,7 +139,7 @@ class FlowDriver:
 
         def ring() -> None:
             session.refresh_ledger()
-            if session.run.states[wait.step] in _UNDER_WAY:
+            if session.terms.states(session.state)[wait.step] in _UNDER_WAY:
                 session.recorder.event(wait.timer, {})
                 listener = self._flow.steps[wait.step].listener
                 if listener and wait.reminders < listener.reminders:
@@ -152,7 +152,7 @@ class FlowDriver:
         """A card is taken back once the flow has gone on without its answer."""
         session, waits = self._session, self._parts.waits
         for step in list(session.recorder.running):
-            if session.run.states[step] not in _UNDER_WAY:
+            if session.terms.states(session.state)[step] not in _UNDER_WAY:
                 for card in waits.cards:
                     if card.name == step:
                         waits.withdraw(card)
@@ -161,7 +161,11 @@ class FlowDriver:
     def _undo_reworked(self) -> None:
         """What a step did is undone with it, since this time it may be skipped."""
         session, draft = self._session, self._parts.draft
-        undone = [name for name, state in session.run.states.items() if state != "completed"]
+        undone = [
+            name
+            for name, state in session.terms.states(session.state).items()
+            if state != "completed"
+        ]
         rows = [(w.object, w.key) for name in undone for w in self._written.pop(name, ())]
         for name in undone:
             session.recorder.withdraw(name)

@@ -17,6 +17,7 @@ from lab.host.journal import Journal
 from lab.host.loop import NO_AGENT
 from lab.host.recorder import Recorder
 from lab.host.recording import Record, Stored
+from lab.host.scratch import Scratch
 from lab.host.session import Opening, Ports, Session, scope_of
 from lab.host.task import Task
 from lab.host.terms import terms_of
@@ -58,9 +59,12 @@ class Host:
         self.clock = clock or SystemClock()
         self._source = source
         self._on_start = on_start
-        is_path = workspace is None or isinstance(workspace, str | PathLike)
-        self.store = Workspace(workspace) if is_path else workspace
-        self.ledger = ledger or (self.store if isinstance(self.store, Workspace) else Workspace())
+        scratch = Scratch()
+        own = (
+            Workspace(workspace) if isinstance(workspace, str | PathLike) else workspace or scratch
+        )
+        self.store: ports.Store = own
+        self.ledger = ledger or (own if isinstance(own, Workspace | Scratch) else scratch)
         if tools is None or isinstance(tools, Mapping):
             tools = self._toolbox(tools or {})
         policy = self.dataset.policy if self.dataset else policy or Policy()
@@ -78,12 +82,13 @@ class Host:
                 message = f"the activity has no ledger object `{name}`"
                 raise InputError(message, help=did_you_mean(name, declared))
             for row in stored if isinstance(stored, list | tuple) else filter(None, [stored]):
-                misfit = terms.rows[name].misfit(row)
-                if misfit or (lacks := [k for k in declared[name].keys if row.get(k) is None]):
-                    raise InputError(
-                        f"a row of `{name}`: {misfit or f'it lacks the key `{lacks[0]}`'}"
-                    )
-                found.append((name, {key: row[key] for key in declared[name].keys}, row))
+                keys = declared[name].keys
+                if not isinstance(row, Mapping) or any(row.get(key) is None for key in keys):
+                    help = f"give an object with {', '.join(keys) or 'its fields'}"
+                    raise InputError(f"a row of `{name}` is no object, or lacks its key", help=help)
+                if misfit := terms.rows[name].misfit(dict(row)):
+                    raise InputError(f"a row of `{name}` does not fit the contract: {misfit}")
+                found.append((name, {key: row[key] for key in keys}, row))
         for name, key, row in found:
             self.ledger.put(name, scope_of(self.activity, name, data), key, row)
 
@@ -117,7 +122,8 @@ class Host:
             )
         self.seed(data, ledger or {})
         worker = self._ports.agent or self._ports.llm
-        opening = Opening(data, message, self.people, group, worker and worker.name, self._source)
+        llm = worker.name if worker else None
+        opening = Opening(data, message, self.people, group, llm, self._source)
         journal = Journal(task, self.store, self.clock)
         return self._run(activity, task, journal, journal.once("open", lambda: opening, Opening))
 
@@ -132,7 +138,7 @@ class Host:
             self.activity if files == self.activity.files else self.activity.with_files(files)
         )
         journal = Journal(task, self.store, self.clock, items)
-        return self._run(activity, task, journal, journal.once("open", lambda: None, Opening))
+        return self._run(activity, task, journal, journal.recall("open", Opening))
 
     def run(
         self,

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -52,12 +52,14 @@ class Journal:
         value: _Value = _decoder(shape)(item.text)
         return value
 
-    def next_input(self, inbox: deque[Input]) -> Input | None:
-        if self._past:
-            arrives = self._past[0][:2] == ("input", self.entries())
-        else:
-            arrives = bool(inbox)
-        return self.once("input", inbox.popleft, Input) if arrives else None
+    def recall(self, tag: str, shape: type[_Value]) -> _Value:
+        """`once`, for what every task that can resume has fetched."""
+        value: Any = self.once(tag, lambda: None, shape)
+        return cast(_Value, value)
+
+    def next_input(self, tag: str, inbox: deque[Input]) -> Input | None:
+        arrives = self._past[0][:2] == (tag, self.entries()) if self._past else bool(inbox)
+        return self.once(tag, inbox.popleft, Input) if arrives else None
 
     def astray(self) -> UsageError:
         return UsageError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from lab.engine import outlook
 from lab.errors import LabError, Place, UsageError, did_you_mean
 from lab.host import actions
 from lab.host.actions import Turn, Write
@@ -23,6 +24,7 @@ class Loop:
         self._parts = parts
         self._session = parts.session
         self._timers = Timers(parts)
+        self._turn = 0
         self._loaded: dict[str, str] = {}
         self._left_to_agent: set[str] = set()
         self._last_done: tuple[str, Any, Any] | None = None
@@ -39,7 +41,7 @@ class Loop:
     def _start_automatic(self) -> bool:
         """Decisions and reads that the model starts by itself need no agent."""
         session, terms = self._session, self._session.terms
-        for step in terms.automatic(session.run.position.state):
+        for step in terms.automatic(session.state):
             args = terms.taken_from(session.opening.data, step)
             if step in self._left_to_agent or self._parts.steps.fault(step, args):
                 continue
@@ -58,6 +60,7 @@ class Loop:
         session = self._session
         session.check_tokens()
         session.take_turn()
+        self._turn += 1
         self._parts.show(session.harness.view)
         llm, turn = session.journal.once("turn", self._ask_agent, tuple[str | None, Turn])
         session.recorder.forget_outputs()
@@ -76,7 +79,7 @@ class Loop:
         if (agent := session.ports.agent) is None:
             place = Place(session.activity.origin)
             raise UsageError(NO_AGENT, place, "name a model, or give a script")
-        decided = agent.decide(Context(session, self._loaded))
+        decided = agent.decide(Context(session, self._turn, self._loaded))
         return agent.name, decided if isinstance(decided, Turn) else Turn((decided,))
 
     def _act(self, action: actions.Action) -> bool:
@@ -217,7 +220,12 @@ class Loop:
 
     def _breakpoint(self) -> dict[str, Any]:
         """What else there was to do when the agent chose to wait."""
-        return {"enabled": self._session.run.askable}
+        seen = outlook(self._session.run)
+        return {
+            "enabled": seen.enabled,
+            "worth_starting": seen.worth_starting,
+            "missing": seen.missing,
+        }
 
     def _no(self, what: str, reason: str) -> bool:
         self._session.turn_down(what, reason)

@@ -32,7 +32,7 @@ class Parts:
         session = self.session
         if listener not in session.terms.engine.listeners:
             return True
-        paradigm, state = session.activity.logic.paradigm, session.run.position.state
+        paradigm, state = session.activity.logic.paradigm, session.state
         if isinstance(paradigm, flow.Flow):
             return any(wait.event == listener for wait in paradigm.progress(state).awaited)
         return session.terms.states(state).get(listener) == "available"
@@ -41,6 +41,7 @@ class Parts:
         self.session.recorder.event(listener, data, id=id)
         if not self.waits.stop_listening(listener):
             self.unheeded.add(listener)
+        self.gate.reconsider()
 
     def listen(self, name: str, listener: Listener) -> None:
         on_silence: Callable[[], Any] | None = None

@@ -11,8 +11,8 @@ from lab import feel
 from lab.engine import Objection, TaskRun
 from lab.engine.ledger import row_identity
 from lab.host.recording import Record, Recording
+from lab.host.rows import as_json, find_row, same
 from lab.host.schemas import ANYTHING
-from lab.memory import jsontext
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class Recorder(Recording):
         del self.running[step]
         self._conclusions.pop(step, None)
         if status == "intent":
-            self.intents[request.seq] = step
+            self.intents[self._requests[step]] = step
         if self.run:
             self.run.finish(step, status, payload.text)
         self._record(type, step, status, payload, request.seq)
@@ -96,7 +96,7 @@ class Recorder(Recording):
     def write(
         self, name: str, patch: Record, *, key: Record | None = None, step: str | None = None
     ) -> bool:
-        """Writes to the draft, for `step` or else the one that is running. False: nothing changed."""
+        """Writes to the draft, for `step` or else the running one. False if nothing changed."""
         key, patch = dict(key or {}), dict(patch)
         row = self.row(name, key)
         if self.terms:
@@ -242,7 +242,7 @@ class Recorder(Recording):
         return Ruling((), seq, *_decided(conclusion))
 
     def _conclude(self, run: TaskRun, step: str) -> tuple[str, Any] | None:
-        """The status and output that a decision gives the step. What it cannot, a person answers."""
+        """The status and output that a decision gives the step. None leaves it to a person."""
         if step not in run.engine.conclusions:
             return None
         try:
@@ -275,23 +275,6 @@ class Recorder(Recording):
         if self.run:
             self.run.control(action)
         self._record("control", "", action, payload)
-
-
-def as_json(value: Any) -> Any:
-    """The value as it comes back from a task memory, with exact numbers."""
-    return jsontext.decode(jsontext.encode(value))
-
-
-def same(one: Any, other: Any) -> bool:
-    return feel.key(as_json(one)) == feel.key(as_json(other))
-
-
-def find_row(value: Any, key: Record) -> Record | None:
-    if not isinstance(value, list):
-        return None if value is None else dict(value)
-    wanted = row_identity(dict(key))
-    rows = (row for row in value if row_identity({f: row.get(f) for f in key}) == wanted)
-    return next(map(dict, rows), None)
 
 
 def _decided(conclusion: tuple[str, Any] | None) -> tuple[bool, Any, str]:

@@ -36,7 +36,7 @@ class Recording:
         group: str | None = None,
         llm: str | None = None,
         source: str | None = None,
-        clock: Callable[[], datetime] = partial(datetime.now, UTC),
+        clock: Callable[[], datetime] | None = None,
         policy: Policy | None = None,
         marks: Governance | None = None,
         on_entry: Callable[[Row], None] | None = None,
@@ -56,7 +56,7 @@ class Recording:
         self.intents: dict[int, str] = {}
         """The step of each intent that stands, by the seq of its request."""
         self.ending: str | None = None
-        self._clock = clock
+        self._clock = clock or partial(datetime.now, UTC)
         self._requests: dict[str, int] = {}
         self._events: set[str] = set()
         self._conclusions: dict[str, tuple[str, Any]] = {}

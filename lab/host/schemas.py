@@ -34,7 +34,7 @@ class Schema:
         if error is None:
             return None
         where = error.json_path.removeprefix("$").removeprefix(".")
-        return (f"`{where}`: " if where else "") + error.message[:300]
+        return f"`{where}`: {error.message[:300]}" if where else str(error.message[:300])
 
     def filled(self, value: Any) -> Any:
         """With a null for each declared field that is absent, so history knows it was empty."""

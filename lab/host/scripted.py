@@ -12,7 +12,7 @@ from lab.host.inputs import Card, Event, Input, Listening
 
 
 class ScriptedAgent:
-    """Takes the turns of a list in order, and after the last keeps submitting; or asks a function."""
+    """Asks a function; or takes a list's turns in order, and after the last keeps submitting."""
 
     def __init__(
         self,

@@ -92,6 +92,11 @@ class Session:
         journal.entries = self.recorder.rows.__len__
         self.tell("owner", owner=self.owner)
 
+    @property
+    def state(self) -> Any:
+        """The paradigm's."""
+        return self.run.position.state
+
     def tell(self, name: str, ref: int | None = None, /, **detail: Any) -> None:
         self.recorder.note("narration", name, detail, ref=ref)
 

@@ -8,13 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import asdict
+
 from lab import flow
 from lab.errors import Place, UsageError, did_you_mean
 from lab.host.flows import FlowDriver
 from lab.host.inputs import Answer, Card, Control, Event, Input, Listening, Message, Tick
 from lab.host.loop import Loop
 from lab.host.parts import Parts
-from lab.host.recorder import Recorder, as_json
+from lab.host.recorder import Recorder
+from lab.host.rows import as_json
 from lab.host.session import Ended, Session
 from lab.host.timeline import Timeline
 from lab.memory import Entry, Row
@@ -37,7 +40,7 @@ class Task:
         self._event_ids: set[str] = set()
         self._suspended_at: datetime | None = None
         self._running = threading.Lock()
-        self._broken = False
+        self._broken = self._is_idle = False
         self._distilled = 0
 
     @property
@@ -170,10 +173,19 @@ class Task:
             self._running.release()
 
     def _advance(self) -> bool:
-        session = self._session
-        if (given := session.journal.next_input(self._inbox)) is not None:
+        # A resumed task has to take each input at the very point where it first did.
+        tag = "input" if self._is_idle else "interruption"
+        if (given := self._session.journal.next_input(tag, self._inbox)) is not None:
+            self._is_idle = False
             self._take(given)
-            return True
+        elif self._is_idle:
+            return False
+        else:
+            self._is_idle = not self._work()
+        return True
+
+    def _work(self) -> bool:
+        session = self._session
         if self._suspended_at:
             return False
         if self._redeliver() or self._parts.waits.expire():
@@ -244,7 +256,7 @@ class Task:
     def _vet(self, given: Input) -> None:
         session = self._session
         self._check_unbroken()
-        session.recorder.transcript.encode(given, "the input")
+        session.recorder.transcript.encode(asdict(given), "the input")
         if self.ending:
             raise UsageError(f"the task has ended as {self.ending}", self._place)
         if isinstance(given, Answer):

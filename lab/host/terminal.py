@@ -23,7 +23,7 @@ class TerminalDesk:
         self, *, ask: Callable[[str], str] = input, say: Callable[[str], None] = print
     ) -> None:
         self._ask = ask
-        self._say = lambda text: say(printable(text))
+        self._print = say
 
     def answer(self, card: Card) -> Sequence[Input]:
         self._say("")
@@ -47,6 +47,9 @@ class TerminalDesk:
             return [Event(listening.listener, uuid.uuid4().hex, self._fill(listening.schema))]
         except _Later:
             return ()
+
+    def _say(self, text: str) -> None:
+        self._print(printable(text))
 
     def _verdict(self, card: Card) -> Sequence[Input]:
         verdict = self._fill(Schema({"enum": ["release", "reject", "stop", "terminate"]}))

@@ -81,8 +81,7 @@ class Terms:
         """What an audit needs to know of the contract, as JSON text."""
         manifest, paradigm = self.manifest, self.activity.logic.paradigm
         steps = paradigm.steps.values() if isinstance(paradigm, flow.Flow) else ()
-        writing = manifest.tools.keys() - self.engine.read_tools
-        writers = [step for step, tool in self.tool_of.items() if tool in writing]
+        writers = [step for step in self.tool_of if self._effect(step) == "write"]
         stated = {
             "paradigm": "flow" if steps else "loop",
             "deferred": [step for step in writers if not self.acts_at_once(step)],
@@ -119,14 +118,21 @@ class Terms:
 
     def emitted(self, run: TaskRun, given: Mapping[str, Any]) -> dict[str, Any]:
         """The ports of a submission. What the model chooses or computes, nobody overrules."""
-        ports = {}
-        for name, port in self.manifest.ports.items():
-            if run.chooses(name) if port.when else port.group is None or name in given:
-                computed = feel.to_json(run.payload(name)) if port.value else None
-                ports[name] = (
-                    computed if port.value else self.ports[name].filled(given.get(name, {}))
-                )
-        return ports
+        chosen = [
+            (name, port)
+            for name, port in self.manifest.ports.items()
+            if (run.chooses(name) if port.when else port.group is None or name in given)
+        ]
+        return {
+            name: feel.to_json(run.payload(name))
+            if port.value
+            else self.ports[name].filled(given.get(name, {}))
+            for name, port in chosen
+        }
+
+    def _effect(self, step: str) -> str | None:
+        tool = self.manifest.tools.get(self.tool_of.get(step, ""))
+        return tool.effect if tool else None
 
     def _take_flow(self, declared: flow.Flow) -> dict[str, Schema]:
         """A flow's steps name their own tools and cards. Gives the schemas of their outputs."""
@@ -153,7 +159,7 @@ class Terms:
             name
             for name, lifecycle in self.states(state).items()
             if lifecycle == "active"
-            and (self.elements[name].kind == "decision" or name in self.engine.read_tools)
+            and (self.elements[name].kind == "decision" or name in self.engine.reading_steps)
         ]
 
 

@@ -105,4 +105,8 @@ def _is_shown(entry: Entry | Row) -> bool:
 def _said(detail: Any) -> Any:
     if not isinstance(detail, dict):
         return detail
-    return {name: _said(value) for name, value in detail.items() if value not in (None, "", {})}
+    return {
+        name: _said(value)
+        for name, value in detail.items()
+        if value not in (None, "") and (value or name != "key")
+    }

@@ -54,6 +54,7 @@ class Timers:
         if self._timers[name].period is None:
             session.hit(f"the timer `{name}` is due for ever")
         session.recorder.event(name, {})
+        self._parts.gate.reconsider()
 
 
 def _starts(timer: Timer, row: Row) -> bool:

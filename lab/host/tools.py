@@ -79,8 +79,8 @@ class Toolbox:
             return Outcome("failed", error=str(failure))
         except Exception as error:
             # A write that broke off may have got through first.
-            status = "uncertain" if call.key else "failed"
-            return Outcome(status, error=f"{type(error).__name__}: {error}")
+            cause = f"{type(error).__name__}: {error}"
+            return Outcome("uncertain" if call.key else "failed", error=cause)
         return Outcome("ok", output)
 
 

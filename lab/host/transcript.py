@@ -45,7 +45,7 @@ class Transcript:
         self._on_entry = on_entry
         self._unseen: list[tuple[str, str, str, str]] = []
         self._plain: TaskView | None = None
-        self._hidden: dict[int, str] = {}
+        self._hidden: dict[int | None, str] = {}
 
     def payload(self, value: Any, what: str = "") -> Payload:
         plain = self.encode(value, what)

@@ -135,7 +135,7 @@ class Views:
             return "", f"the view `{template}` cannot be rendered: {error}"
         # What came out is checked, since a template can put a script together from parts.
         for element in list(page.iter()):
-            if element.tag is html.etree.Comment:
+            if isinstance(element, html.HtmlComment):
                 element.drop_tree()
             elif active := _active(element):
                 return "", f"the view `{template}` has {active}; a view shows, and runs nothing"
@@ -182,8 +182,8 @@ def frame_of(recorder: Recorder) -> dict[str, Any]:
 
 def _active(element: html.HtmlElement) -> str | None:
     if element.tag not in _TAGS:
-        return f"a `<{element.tag}>`"
-    for name, value in element.items():
+        return f"a `<{element.tag!s}>`"
+    for name, value in ((str(name), str(value)) for name, value in element.items()):
         if name not in _ATTRIBUTES:
             return f"the attribute `{name}`"
         if (name == "href" and not _LINK.match(value)) or (

@@ -6,14 +6,13 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from lab.errors import DatasetError, Place
 from lab.host.ports import Change, Item
-from lab.host.recorder import same
+from lab.host.rows import identity, merge
 from lab.memory import jsontext
 
 FORMAT = 1
@@ -30,17 +29,16 @@ _TABLES = f"""
 
 
 class Workspace:
-    """Both a `Ledger` and a `Store`. With no path, it lasts as long as the process."""
+    """Both a `Ledger` and a `Store`. Several processes may share it."""
 
-    def __init__(self, path: str | PathLike[str] | None = None) -> None:
-        self._place = Place(str(path or ":memory:"))
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._place = Place(str(path))
         try:
-            if path:
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-                # A running task's values are here as they came, before governance.
-                Path(path).touch(mode=0o600)
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            # A running task's values are here as they came, before governance.
+            Path(path).touch(mode=0o600)
             self._db = sqlite3.connect(
-                path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
+                path, timeout=30, isolation_level=None, check_same_thread=False
             )
             if self._sql("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise DatasetError("a newer lab wrote this workspace", self._place, "upgrade")
@@ -50,28 +48,23 @@ class Workspace:
 
     def read(self, object: str, scope: Mapping[str, Any]) -> list[dict[str, Any]]:
         query = "SELECT row FROM rows WHERE object = ? AND scope = ? ORDER BY rowid"
-        return [jsontext.decode(row) for (row,) in self._sql(query, object, _identity(scope))]
+        return [jsontext.decode(row) for (row,) in self._sql(query, object, identity(scope))]
 
     def put(
         self, object: str, scope: Mapping[str, Any], key: Mapping[str, Any], row: Mapping[str, Any]
     ) -> None:
         self._sql(
             "INSERT INTO rows VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET row = excluded.row",
-            *(object, _identity(scope), _identity(key), jsontext.encode({**key, **row})),
+            *(object, identity(scope), identity(key), jsontext.encode({**key, **row})),
         )
 
     def land(self, key: str, changes: Sequence[Change], *, overwrite: bool) -> list[str]:
         with self._transaction():
             if self._sql("SELECT 1 FROM landings WHERE key = ?", key).fetchone():
                 return []
-            found = [(change, self._row(change)) for change in changes]
-            moved = [change for change, row in found if not same(row, change.base)]
-            if moved and not overwrite:
-                return [f"{change.object} {jsontext.encode(change.key)}" for change in moved]
-            for change, row in found:
-                self.put(change.object, change.scope, change.key, {**(row or {}), **change.patch})
-            self._sql("INSERT INTO landings VALUES (?)", key)
-            return []
+            if not (conflicts := merge(self, changes, overwrite=overwrite)):
+                self._sql("INSERT INTO landings VALUES (?)", key)
+            return conflicts
 
     def open(self, task: str, version: str, files: Mapping[str, bytes]) -> bool:
         with self._transaction():
@@ -111,11 +104,6 @@ class Workspace:
     def running(self) -> list[str]:
         return [task for (task,) in self._sql("SELECT task FROM journal WHERE number = 0")]
 
-    def _row(self, change: Change) -> dict[str, Any] | None:
-        query = "SELECT row FROM rows WHERE object = ? AND scope = ? AND key = ?"
-        found = self._sql(query, change.object, _identity(change.scope), _identity(change.key))
-        return next((jsontext.decode(row) for (row,) in found), None)
-
     def _sql(self, statement: str, *values: Any) -> sqlite3.Cursor:
         try:
             return self._db.execute(statement, values)
@@ -131,14 +119,3 @@ class Workspace:
     def _unusable(self, error: Exception) -> DatasetError:
         help = "name a workspace file of the lab's, or a new file in a folder that can be written"
         return DatasetError(f"cannot use the workspace: {error}", self._place, help)
-
-
-def _identity(fields: Mapping[str, Any]) -> str:
-    """The same text for equal keys: 2, 2.0 and 2.00 are one row."""
-    return jsontext.encode({name: _plain(value) for name, value in sorted(fields.items())})
-
-
-def _plain(value: Any) -> Any:
-    if not isinstance(value, Decimal | float):
-        return value
-    return int(value) if value == int(value) else Decimal(str(value)).normalize()

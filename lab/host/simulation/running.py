@@ -18,7 +18,7 @@ from lab.host.task import Task
 
 
 class Staged:
-    """One simulated task, ready to run. Any of the host's ports can be given in the cast's place."""
+    """One simulated task, ready to run. Any port of the host can be given in the cast's place."""
 
     def __init__(self, script: Script, seed: int, serial: int, **ports: Any) -> None:
         declared, activity = script.declared, script.activity
@@ -31,7 +31,7 @@ class Staged:
         model = MockedModel(cast, scene)
         criteria = activity.manifest.criteria.items()
         reviewers = {c.reviewer: model for n, c in criteria if c.reviewer and n in declared.llm}
-        own = {
+        own: dict[str, Any] = {
             "agent": cast,
             "tools": cast,
             "llm": model,

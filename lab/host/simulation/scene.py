@@ -1,4 +1,4 @@
-"""What the simulation's expressions see of one task: its facts, its dice, and how far it has got."""
+"""What a simulation's expressions see of one task: its facts, its dice and its progress."""
 
 from __future__ import annotations
 
