@@ -11,7 +11,7 @@ from lab.errors import InputError, Place
 from lab.importers import feedback
 from lab.importers.messages import Conversation
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, digest, fit, listed
+from lab.importers.shapes import at, digest, fit
 from lab.importers.trace import Trace
 
 _MARKS = {"messages", "request", "body", "input", "role", "message"}
@@ -33,7 +33,9 @@ class _Record(msgspec.Struct):
 
 
 def recognises(document: Any) -> bool:
-    return any(isinstance(item, dict) and _MARKS & item.keys() for item in listed(document)[:1])
+    while isinstance(document, list) and document:
+        document = document[0]
+    return isinstance(document, dict) and bool(_MARKS & document.keys())
 
 
 def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,11 +31,12 @@ _CASE_PREFIXES = ("case:", "(case) ")
 
 
 def from_csv(path: Path, reading: Reading) -> Iterator[Batch]:
-    sheet = sheets.read(path, _roles(reading.options), reading, short_rows=False)
+    sheet = _with_whole_times(sheets.read(path, _roles(reading.options), reading, short_rows=False))
     attributes = [name for name in sheet.cells.columns if name not in sheet.roles.values()]
     typing = Typing(sheet, attributes, reading)
     order = typing.date_order(*_written_times(sheet))
     _refuse_rounded_ids(sheet)
+    _note_lookalikes(sheet, reading)
 
     def literals(name: str) -> pl.Series:
         texts = {text: jsontext.encode(value) for text, value in typing.values(name, order).items()}
@@ -135,14 +137,31 @@ def _times(sheet: Sheet, order: str | None, reading: Reading) -> pl.DataFrame:
         return pl.DataFrame(schema={"time": INSTANT, "utc_offset": pl.Int32}).clear(
             len(sheet.lines)
         )
-    texts = sheet.cells[name]
-    clocks = (other for other in sheet.cells.columns if other.lower() in ("time", "时间"))
-    days = (other for other in sheet.cells.columns if other.lower() in ("date", "日期"))
-    if name == next(clocks, None) and (day := next(days, None)) and ":" in texts[0][:3]:
-        cause = f"the date and the time stand in two columns, `{day}` and `{name}`"
-        raise InputError(cause, sheet.place(0, name), "join them in one column")
     zone = dates.zone_of(reading.options.timezone)
-    return events.times(texts, order, zone, partial(sheet.place_of, name))
+    return events.times(sheet.cells[name], order, zone, partial(sheet.place_of, name))
+
+
+def _with_whole_times(sheet: Sheet) -> Sheet:
+    """Spreadsheets often keep the date and the time of day in two columns."""
+    columns, name = sheet.cells.columns, sheet.roles.get("timestamp")
+    day, clock = Role(("date", "日期")).find(columns), Role(("time", "时间")).find(columns)
+    if not (name and day and clock and name in (day, clock)):
+        return sheet
+    if not sheet.cells[clock].str.contains(r"^\d\d?:\d\d").all():
+        return sheet
+    whole = pl.concat_str(day, clock, separator=" ").alias(name)
+    return replace(sheet, cells=sheet.cells.with_columns(whole).drop({day, clock} - {name}))
+
+
+def _note_lookalikes(sheet: Sheet, reading: Reading) -> None:
+    for role in ("case", "activity"):
+        column = sheet.roles[role]
+        names = sheet.cells[column].drop_nulls().unique(maintain_order=True)
+        keys = names.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|\.$", "")
+        for key in keys.filter(keys.is_duplicated()).head(1):
+            first, second = names.filter(keys == key).head(2)
+            note = f"`{second}` is kept apart from `{first}`, though they look alike"
+            reading.notes.append(f"{sheet.place_of(column, second)}: {note}")
 
 
 def _refuse_rounded_ids(sheet: Sheet) -> None:

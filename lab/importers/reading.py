@@ -81,7 +81,9 @@ class Reading:
     @contextlib.contextmanager
     def open(self, path: Path) -> Iterator[IO[bytes]]:
         """The file's bytes, unzipped if it is gzip."""
+        size = 0
         try:
+            size = path.stat().st_size
             with path.open("rb") as file:
                 self._position = file.tell if file.seekable() else int
                 zipped = file.peek(2).startswith(b"\x1f\x8b")
@@ -91,8 +93,9 @@ class Reading:
             raise InputError(f"the file cannot be read: {cause}", Place(str(path))) from None
         except UnicodeDecodeError as error:
             raise not_text(Place(str(path)), error.encoding) from None
-        self._done, self._position = self._done + path.stat().st_size, int
-        self.advance()
+        finally:
+            self._done, self._position = self._done + size, int
+            self.advance()
 
     def count_trace(self, source: str, task: str) -> None:
         self.traces += 1

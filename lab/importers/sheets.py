@@ -22,6 +22,8 @@ _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _CHUNK_ROWS = 50_000
 _MAX_CELL = 64 << 20
+# What looks the same is the same: an unseen difference would split a case, or slip past a guard.
+_TIDY = pl.all().str.normalize("NFC").str.replace_many({"\u00a0": " ", "\u200b": "", "\ufeff": ""})
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,7 @@ def read(path: Path, roles: Mapping[str, Role], reading: Reading, *, short_rows:
             chunks.append(pl.DataFrame(list(zip(*chunk, strict=True)), schema, orient="col"))
             reading.advance()
     frame = pl.concat(chunks)
-    cells = frame.drop("line").select(pl.all().str.strip_chars().replace("", None))
+    cells = frame.drop("line").select(_TIDY.str.strip_chars().replace("", None))
     named = [cell.alias(name) for cell, name in zip(cells, header, strict=True) if name]
     if unnamed := sum(not n and c.count() > 0 for c, n in zip(cells, header, strict=True)):
         reading.passed_over["columns without a name"] += unnamed

@@ -117,7 +117,8 @@ class _Timeline:
         if output is None and span.error is not None:
             step.finish(span.error, error=True, time=span.end)
         elif output is not None:
-            step.finish(output, error=failed or span.error is not None, time=span.end)
+            failed |= span.error is not None
+            step.finish(output, error=failed, cause=span.error or "", time=span.end)
         elif asked and asked.answered:
             step.finish(asked.output, error=asked.status != "ok", time=span.end)
         span.items.append(step)

@@ -44,10 +44,12 @@ class Step:
     ended: datetime | None = None
     answered: bool = False
 
-    def finish(self, output: Any, *, error: bool = False, time: datetime | None = None) -> None:
+    def finish(
+        self, output: Any, *, error: bool = False, cause: str = "", time: datetime | None = None
+    ) -> None:
         self.output, self.ended, self.answered, self.status = output, time, True, "ok"
         if error or (isinstance(output, str) and _ERROR.match(output)):
-            self.status = "uncertain" if _TIME_OUT.search(str(output)) else "failed"
+            self.status = "uncertain" if _TIME_OUT.search(f"{cause} {output}") else "failed"
 
 
 @dataclass(slots=True)

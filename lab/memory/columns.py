@@ -151,7 +151,7 @@ def _derived(name: str) -> pl.Expr:
 def parse_instants(text: pl.Series) -> pl.Series:
     """Null for what is not RFC 3339, or lies outside the years that Python holds in any zone."""
     times = text.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False, cache=False)
-    sound = times.is_between(*_YEARS) & text.str.contains(r"^\d{4}-.*([zZ]|[-+]\d\d:\d\d)$")
+    sound = times.is_between(*_YEARS) & text.str.contains(r"^\d{4}-.*([zZ]|[-+]\d\d:?\d\d)$")
     return times if sound.all() else pl.select(pl.when(sound).then(times)).to_series()
 
 
@@ -171,8 +171,8 @@ def _instants(frame: pl.DataFrame, name: str) -> pl.Series:
 
 def utc_offset(text: pl.Expr) -> pl.Expr:
     """In minutes, of RFC 3339 text."""
-    zone = text.str.strip_chars_end().str.tail(6)
-    hours, minutes = (zone.str.slice(at, 2).cast(pl.Int32, strict=False) for at in (1, 4))
+    zone = text.str.tail(6).str.replace(":", "", literal=True).str.tail(5)
+    hours, minutes = (zone.str.slice(at, 2).cast(pl.Int32, strict=False) for at in (1, 3))
     size = hours * 60 + minutes
     signed = pl.when(zone.str.starts_with("+")).then(size).when(zone.str.starts_with("-"))
     return signed.then(-size).when(text.is_not_null()).then(0)

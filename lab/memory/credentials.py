@@ -35,7 +35,7 @@ _CERTAIN_NAME = re.compile(rf"(?:{_PASSWORDS}|{_SECRETS}|{_TOKENS})s?(?:_(?:hash
 _NUMERIC_NAME = re.compile(rf"(?:{_PASSWORDS}|(?:^|_)(?:pin|cvv|cvc|otp))$")
 _DOUBTFUL_NAME = re.compile(rf"(?:{_DOUBTFUL})$")
 _CURSOR_NAME = re.compile(r"(?:page|next|continuation|pagination|sync|stop|eos|bos|pad)_?token$")
-_PLAIN = re.compile(r"(?!(?i:basic|bearer|token) )(?:[^\W\d_]{1,15}(?:[ .,]+|$))+|[/~].*")
+_WORDS = re.compile(r"(?!(?i:basic|bearer|token) )(?:[^\W\d_]{1,15}(?:[ .,]+|$))+")
 _NOTHING = re.compile(r"(?i)[*•x\s]*|none|null|true|false|⟦.*⟧")
 
 _NAME = rf"(?i:{_PASSWORDS}|{_SECRETS}|{_TOKENS}|token|pwd|令牌)"
@@ -65,7 +65,7 @@ def is_credential(field: str, value: Any) -> bool:
     if isinstance(value, str):
         if not sureness or _NOTHING.fullmatch(value):
             return False
-        return sureness != "doubtful" or not _PLAIN.fullmatch(value)
+        return sureness != "doubtful" or not _is_ordinary(field.lower(), value)
     return sureness == "numeric" and isinstance(value, int | Decimal) and type(value) is not bool
 
 
@@ -80,6 +80,15 @@ def replace_in_text(text: str, hide: Callable[[str], str]) -> str:
         return text[match.start() : start] + hide(secret) + text[start + len(secret) : match.end()]
 
     return _IN_TEXT.sub(replacement, text)
+
+
+def _is_ordinary(field: str, value: str) -> bool:
+    """A working directory, a coin's symbol or a word of text, or `authorization: approved`."""
+    if field.endswith("pwd"):
+        return value.startswith(("/", "~/"))
+    if field.endswith(("token", "jwt", "令牌")):
+        return len(value) <= 5 and not any(map(str.isdigit, value))
+    return bool(_WORDS.fullmatch(value))
 
 
 @lru_cache(maxsize=4096)

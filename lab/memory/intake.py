@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from lab.errors import DatasetError
-from lab.memory import checks
+from lab.memory import checks, jsontext
 from lab.memory.columns import INCOMING, IS_STEP, complete, refusal
 from lab.memory.table import Snapshot
 
@@ -52,6 +52,7 @@ class Intake:
         """The new entries, checked, with each task's together and in order."""
         starts = (frame["type"] == "start").sum()
         stored = self._base.read(self._located.join(frame, on="task", how="semi"))
+        frame = _spelt_as(stored, frame) if stored.height else frame
         renamed: dict[str, str] = {}
         if frame["trace"].null_count() < frame.height:
             frame, renamed = _part_namesakes(frame, stored)
@@ -103,6 +104,20 @@ def _in_order(frame: pl.DataFrame) -> pl.DataFrame:
         return frame
     first_seen = pl.col("_at").min().over("task")
     return frame.with_row_index("_at").sort(first_seen, "seq", maintain_order=True).drop("_at")
+
+
+def _spelt_as(stored: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
+    """A detail whose keys were only put in another order takes the stored text."""
+    ours, theirs = pl.col("detail"), pl.col("detail_right")
+    pairs = frame.select("task", "seq", "detail").with_row_index()
+    pairs = pairs.join(stored.select("task", "seq", "detail"), on=["task", "seq"])
+    pairs = pairs.filter(ours != theirs, ours.str.len_bytes() == theirs.str.len_bytes())
+    respelt = {at: old for at, _, _, new, old in pairs.iter_rows() if jsontext.same(new, old)}
+    if not respelt:
+        return frame
+    return frame.with_columns(
+        frame["detail"].clone().scatter(list(respelt), list(respelt.values()))
+    )
 
 
 def _unseen(frame: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:

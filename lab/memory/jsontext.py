@@ -16,6 +16,7 @@ decode: Callable[[str | bytes], Any] = msgspec.json.Decoder(float_hook=Decimal).
 
 encode_decoded: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="number").encode
 """The quick way back for what `decode` gave, which cannot hold a NaN."""
+_encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 
 
 def encode(value: Any) -> str:
@@ -23,10 +24,14 @@ def encode(value: Any) -> str:
     if value is None:
         return "null"
     text = encode_decoded(value).decode()
-    # msgspec writes a float NaN as null, and a Decimal one by its name.
-    if "null" in text or "NaN" in text or "Infinity" in text:
+    if "null" in text:  # msgspec refuses a Decimal NaN, but writes a float one as null
         _refuse_non_finite(value)
     return text
+
+
+def same(first: str, second: str) -> bool:
+    """Whether two texts differ at most in the order of their objects' keys."""
+    return _encode_sorted(decode(first)) == _encode_sorted(decode(second))
 
 
 def _refuse_non_finite(value: Any) -> None:
@@ -36,7 +41,5 @@ def _refuse_non_finite(value: Any) -> None:
         for item in value:
             if item is not None and not isinstance(item, str | int):
                 _refuse_non_finite(item)
-    elif (isinstance(value, float) and not math.isfinite(value)) or (
-        isinstance(value, Decimal) and not value.is_finite()
-    ):
+    elif isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{value} is not a JSON number")
