@@ -235,12 +235,10 @@ def _run(run: Any) -> Run:
 def _probe(address: Address) -> None:
     """One quick request, made as MLflow makes them, so that a dead server costs seconds."""
     mlflow = load_mlflow()
-    from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import http_request
-
-    login = get_default_host_creds(address.uri)
+    login = mlflow.utils.credentials.get_default_host_creds(address.uri)
+    request = mlflow.utils.rest_utils.http_request
     try:
-        http_request(login, "/health", "GET", max_retries=0, timeout=_PROBE_SECONDS)
+        request(login, "/health", "GET", max_retries=0, timeout=_PROBE_SECONDS)
     except mlflow.exceptions.MlflowException as error:
         cause = address.scrubbed(str(error)).rpartition("Caused by ")[2][-_MAX_CAUSE:].rstrip(")")
         raise TrackingError(

@@ -1,0 +1,68 @@
+"""The gate: a replay whose results are saved, and then tracked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from lab.activity import Activity
+from lab.api.replays import FilePath, clear, replay
+from lab.memory import Dataset
+from lab.tracking import gates
+from lab.tracking.gates import Terms
+from lab.tracking.proposals import Proposals
+from lab.tracking.runs import results_kept
+from lab.tracking.store import Store
+from lab.workbench import GatePolicy, Replay
+
+Tell: TypeAlias = Callable[[str], object]
+Evidence: TypeAlias = FilePath | Iterable[FilePath]
+
+
+def gate(
+    tasks: Dataset | FilePath,
+    baseline: Activity | FilePath,
+    candidate: Activity | FilePath,
+    *,
+    out: FilePath,
+    gate: GatePolicy | FilePath | None = None,
+    evidence: Evidence = (),
+    tell: Tell = lambda line: None,
+) -> Replay:
+    """`lab.replay`, saved to `out` and then tracked. `tell` gets the summary in between.
+
+    If the store fails, the results are on disk, and a `TrackingError` says so.
+    """
+    out, evidence = Path(out), folders(evidence)
+    clear(out, evidence)
+    result = replay(tasks, baseline, candidate, gate=gate, evidence=evidence)
+    result.save(out)
+    tell(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
+    _track(result, out, (), tell)
+    return result
+
+
+def folders(evidence: Evidence) -> list[FilePath]:
+    return [evidence] if isinstance(evidence, str | PathLike) else list(evidence)
+
+
+def holding(terms: Terms, gate: GatePolicy | FilePath | None) -> GatePolicy:
+    """The gate file's policy, with the tasks that proposals cite added to its `must_catch`."""
+    policy = GatePolicy.load(gate) if isinstance(gate, str | PathLike) else gate or GatePolicy()
+    return policy.model_copy(
+        update={"must_catch": tuple(sorted({*policy.must_catch, *terms.must_catch}))}
+    )
+
+
+def _track(result: Replay, out: Path, reports: Iterable[str], tell: Tell) -> None:
+    """`reports` name the files of `out` to send beside the verdict, the attempts and the models."""
+    files = {name: (out / name).read_bytes() for name in reports}
+    with results_kept(out):
+        store = Store()
+        run = gates.track(store, result, files)
+        proposals = Proposals(store).note_replay(result.baseline.hash, result.candidate.hash)
+    tell(f"Tracked as run {run} in {store.address}")
+    for proposal in proposals:
+        tell(f"This is the candidate of a proposal: lab proposal show {proposal.id}")

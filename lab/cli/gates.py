@@ -1,0 +1,56 @@
+"""`lab gate` and `lab ui`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lab.cli.replays import EvidenceOption, GateOption
+from lab.cli.selection import Selection, selecting
+
+commands = typer.Typer()
+
+Tasks = Annotated[Path, typer.Argument(help="The recorded tasks.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
+
+
+@commands.command()
+@selecting
+def gate(
+    dataset: Tasks,
+    baseline: Annotated[str, typer.Option(help="The activity in use: a folder, or NAME@live.")],
+    candidate: Annotated[str, typer.Option(help="The activity that would replace it.")],
+    out: Out,
+    selection: Selection,
+    gate: GateOption = None,
+    evidence: EvidenceOption = None,
+) -> None:
+    """Replay tasks against a candidate, and track the result in MLflow.
+
+    Exits 0 (pass), 1 (fail) or 3 (inconclusive); and 2 if the result could not be tracked.
+    """
+    from lab.api import gates
+    from lab.api.replays import clear
+
+    clear(out, evidence := evidence or [])
+    tasks = selection.open(dataset)
+    result = gates.gate(
+        tasks, baseline, candidate, out=out, gate=gate, evidence=evidence, tell=print
+    )
+    raise typer.Exit(result.exit_code)
+
+
+@commands.command()
+def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 5000) -> None:
+    """Serve MLflow's pages of gates, lessons, proposals and versions, on this machine only."""
+    from lab.tracking.store import Store
+    from lab.tracking.ui import HOST, server_command
+
+    store = Store()
+    if store.address.is_server:
+        print(f"The tracking server has its own pages: {store.address}")
+        return
+    command, environment = server_command(store, port)
+    print(f"Serving {store.address} at http://{HOST}:{port} (Ctrl-C stops it)", flush=True)
+    os.execve(command[0], command, environment)

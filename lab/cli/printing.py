@@ -1,0 +1,48 @@
+"""Lists and records for the commands that read the tracking store."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+By = Annotated[str, typer.Option(metavar="NAME", help="The person who decides.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def print_json(value: object) -> None:
+    from pydantic_core import to_jsonable_python
+
+    print(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=False))
+
+
+def say(*lines: str) -> None:
+    """Anyone with access to the store may have written this text."""
+    from lab.host.timeline import printable
+
+    print(*map(printable, lines), sep="\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    table = [header, *([_cell(value) for value in row] for row in rows)]
+    if len(table) == 1:
+        print(empty)
+        return
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    say(*("  ".join(map(set_cell_size, row, widths)).rstrip() for row in table))
+
+
+def when(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def shortened(text: str, length: int = 100) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else when(value) if isinstance(value, datetime) else str(value)

@@ -1,0 +1,114 @@
+"""Activity memory in MLflow: a run for each lesson, which points to its evidence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from lab.distill.lessons import Lesson
+from lab.errors import UsageError, did_you_mean
+from lab.tracking.history import signed
+from lab.tracking.store import Run, Store, digest, text_key
+
+_KIND = "lessons"
+_FILE = "lesson.json"
+_INLINE = 6000
+
+
+@dataclass(frozen=True, slots=True)
+class KeptLesson:
+    lesson: Lesson
+    status: Literal["current", "superseded", "pruned"]
+    pruned_by: str | None
+    reason: str
+
+
+class TrackedLessons:
+    """The `LessonStore` of distillation.
+
+    Evidence is linked, never copied, so that purging a task from its dataset purges it for good.
+    """
+
+    def __init__(self, store: Store | None = None) -> None:
+        self._store = store or Store()
+        self._read: dict[str, Lesson] = {}
+
+    def add(self, lessons: Sequence[Lesson]) -> list[Lesson]:
+        known = {
+            run.params["id"]
+            for activity in {lesson.activity for lesson in lessons}
+            for run in self._runs(key=text_key(activity))
+        }
+        new = list({lesson.id: lesson for lesson in lessons if lesson.id not in known}.values())
+        for lesson in new:
+            self._log(lesson)
+        return new
+
+    def lessons(self, activity: str) -> list[Lesson]:
+        return [kept.lesson for kept in self.all(activity) if kept.status == "current"]
+
+    def all(self, activity: str | None = None) -> list[KeptLesson]:
+        """Oldest first. Deleting a lesson's run in MLflow prunes it too."""
+        runs = self._runs() if activity is None else self._runs(key=text_key(activity))
+        pruned = {
+            run.params["id"]: run for run in runs if run.is_deleted or "pruned_by" in run.tags
+        }
+        lessons = {run.params["id"]: self._lesson(run) for run in runs}
+        superseded = {id for lesson in lessons.values() for id in lesson.supersedes}
+        return [
+            KeptLesson(lesson, "pruned", run.tags.get("pruned_by"), run.tags.get("reason", ""))
+            if (run := pruned.get(id))
+            else KeptLesson(lesson, "superseded" if id in superseded else "current", None, "")
+            for id, lesson in lessons.items()
+        ]
+
+    def get(self, id: str) -> KeptLesson:
+        params = self._runs_of(id)[0].params
+        return next(kept for kept in self.all(params["activity"]) if kept.lesson.id == params["id"])
+
+    def prune(self, id: str, *, by: str, reason: str = "") -> None:
+        by, reason = signed(by, reason)
+        for run in self._runs_of(id):
+            if not run.is_deleted and "pruned_by" not in run.tags:
+                self._store.tag(run.id, pruned_by=by, reason=reason)
+
+    def _log(self, lesson: Lesson) -> None:
+        text, source = lesson.model_dump_json(), lesson.source
+        file = {_FILE: text.encode()}
+        self._store.log(
+            _KIND,
+            lesson.statement,
+            params={
+                **lesson.model_dump(include={"id", "activity", "layer", "statement", "evidence"}),
+                "key": text_key(lesson.activity),
+                "dataset": source.dataset,
+                "dataset_version": source.version,
+                "digest": digest(file),
+                # One search then reads a whole memory, as the start of each task must.
+                "lesson": text if len(text) <= _INLINE else None,
+            },
+            metrics={"confidence": lesson.confidence, "tasks": len(lesson.tasks)},
+            files=file,
+        )
+
+    def _runs(self, **params: str) -> list[Run]:
+        return [run for run in self._store.find(_KIND, **params) if run.is_whole]
+
+    def _runs_of(self, id: str) -> list[Run]:
+        id = id.strip()
+        if re.fullmatch(r"[\w-]+", id) and (runs := self._runs(id=id)):
+            return runs
+        help = did_you_mean(id, [run.params["id"] for run in self._runs()])
+        place = self._store.address.place
+        raise UsageError(f"there is no lesson `{id}`", place, help or "see `lab lesson list`")
+
+    def _lesson(self, run: Run) -> Lesson:
+        expected, what = run.params["digest"], f"the lesson {run.params['id']}"
+        if expected not in self._read:
+            file = {_FILE: run.params.get("lesson", "").encode()}
+            if digest(file) != expected:
+                file = self._store.read(run.id, _FILE, expected, what)
+            self._read[expected] = Lesson.model_validate_json(file[_FILE])
+        return self._read[expected]
