@@ -64,7 +64,8 @@ def proposals(activity: str | None = None, *, status: str | None = None) -> list
     return [p for p in found if activity in (None, p.activity) and status in (None, p.status)]
 
 
-def show(id: str) -> Dossier:
+def dossier(id: str) -> Dossier:
+    """What a proposal changes, what its gates found, and whether it can be approved."""
     store = Store()
     proposal = Proposals(store).get(id)
     contents, obstacle = Proposals(store).contents(proposal), None
@@ -84,7 +85,7 @@ def show(id: str) -> Dossier:
     )
 
 
-def replay(
+def replay_proposal(
     id: str,
     tasks: Dataset | FilePath,
     *,

@@ -39,6 +39,16 @@ class Installed:
     """The assets that stay as the library has them, where the package has them otherwise."""
 
 
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    activity: str
+    live: int | None
+    versions: tuple[Version, ...]
+    """Oldest first. Each names its `parent`."""
+    events: tuple[Event, ...]
+    """Oldest first."""
+
+
 def install(
     package: Activity | FilePath,
     *,
@@ -120,9 +130,11 @@ def rollback_asset(
     return propose(earlier, baseline=live, statement=statement)
 
 
-def lineage(name: str) -> list[Event]:
-    """Every decision about the activity, oldest first."""
-    return list(Library(Store()).history(reference(name).name).events)
+def lineage(name: str) -> Lineage:
+    """An activity's versions, and every decision about it."""
+    library = Library(Store())
+    history = library.history(reference(name).name)
+    return Lineage(history.name, history.live, tuple(library.versions(history)), history.events)
 
 
 def export(version: str, out: FilePath) -> Activity:

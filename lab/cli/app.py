@@ -2,7 +2,18 @@
 
 import typer
 
-from lab.cli import activities, cases, datasets, decisions, replays, runs
+from lab.cli import (
+    activities,
+    cases,
+    datasets,
+    decisions,
+    gates,
+    lessons,
+    library,
+    proposals,
+    replays,
+    runs,
+)
 
 app = typer.Typer(
     help="Replay recorded agent tasks against a changed model.",
@@ -10,7 +21,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (replays, datasets, activities, runs):
+for module in (replays, gates, datasets, activities, runs):
     app.add_typer(module.commands)
 app.add_typer(decisions.commands, name="dmn", help="Evaluate and test DMN models.")
 app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")
+app.add_typer(proposals.commands, name="proposal", help="Gate, approve and reject proposals.")
+app.add_typer(library.commands, name="activity", help="Install, activate and roll back versions.")
+app.add_typer(lessons.commands, name="lesson", help="Read and prune what distillation learned.")

@@ -133,13 +133,13 @@ def lineage(name: _Name, as_json: AsJson = False) -> None:
     """Tell who decided what, from which version, and on which proposal and gate."""
     from lab.api.versions import lineage
 
-    events = lineage(name)
+    found = lineage(name)
     if as_json:
-        print_json(events)
+        print_json(found)
         return
     header = ("time", "action", "version", "from", "by", "proposal", "gate", "reason")
     rows = []
-    for e in events:
+    for e in found.events:
         action = e.action + ", live" * (e.action == "install" and e.goes_live)
         rows.append(
             (e.time, action, e.version or None, e.parent, e.by, e.proposal, e.gate, e.reason)

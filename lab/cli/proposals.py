@@ -71,7 +71,7 @@ def show(
 
     from lab.api import proposals
 
-    dossier = proposals.show(id)
+    dossier = proposals.dossier(id)
     if out:
         dossier.candidate.save(out)
     if not as_json:
@@ -104,7 +104,7 @@ def replay(
 
     clear(out, evidence := evidence or [])
     tasks = selection.open(dataset)
-    result = proposals.replay(id, tasks, out=out, gate=gate, evidence=evidence, tell=print)
+    result = proposals.replay_proposal(id, tasks, out=out, gate=gate, evidence=evidence, tell=print)
     raise typer.Exit(result.exit_code)
 
 
