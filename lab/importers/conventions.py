@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from lab.importers.feedback import Feedback
-from lab.importers.shapes import parsed
+from lab.importers.shapes import parsed, total
 from lab.importers.spans import Span
 
 _FAMILIES = ("gen_ai.", "openinference", "llm.", "traceloop.", "ai.", "tool.")
@@ -18,6 +18,10 @@ _CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
 _INPUT = ("input.value", "traceloop.entity.input")
 _OUTPUT = ("output.value", "gen_ai.output", "traceloop.entity.output")
 _MODEL = ("gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+_TOKENS = (
+    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+)
 # Such as gen_ai.tool.call.arguments, gcp.vertex.agent.tool_call_args and ai.toolCall.args.
 _ARGUMENTS = re.compile(r"tool[._]?(call[._])?(args|arguments|input)$", re.IGNORECASE)
 _RESULT = re.compile(r"tool[._]?(call[._])?(result|response|output)$", re.IGNORECASE)
@@ -56,6 +60,7 @@ def describe(span: Span, attributes: dict[str, Any]) -> None:
     )
     if kinds.intersection(_MODELS) or (not kinds and (prompt or reply)):
         span.kind, span.model = "llm", _text(attributes, _MODEL)
+        span.tokens = total(_first(attributes, names) for names in _TOKENS)
         span.input, span.output = prompt or span.input, reply or _any_agent_calls(span.output)
     else:
         span.output = None

@@ -10,7 +10,7 @@ import msgspec
 from lab.errors import Place
 from lab.importers import feedback
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, fit, listed, moment, snake_keys
+from lab.importers.shapes import at, fit, listed, moment, snake_keys, total
 from lab.importers.spans import Span, take_input, trace_of
 from lab.importers.trace import Trace
 
@@ -27,6 +27,7 @@ class _Observation(msgspec.Struct):
     level: str | None = None
     status_message: str | None = None
     model: str | None = None
+    usage_details: dict[str, Any] | None = None
 
 
 class _Score(msgspec.Struct):
@@ -93,6 +94,7 @@ def _span(raw: Any, place: Place) -> Span:
         found.output,
         (found.status_message or "") if found.level == "ERROR" else None,
         model=found.model,
+        tokens=total([(found.usage_details or {}).get("total")]),
     )
 
 

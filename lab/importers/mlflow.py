@@ -11,7 +11,7 @@ from lab.errors import InputError, Place
 from lab.importers import feedback
 from lab.importers.otel import RawSpan, attributes_of, bare_span
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, fit, listed, parsed
+from lab.importers.shapes import at, fit, listed, parsed, total
 from lab.importers.spans import Span, trace_of
 from lab.importers.trace import Trace
 
@@ -97,6 +97,8 @@ def _span(raw: RawSpan, place: Place) -> Span:
         span.call_id = str(read("tool_call_id") or "") or None
     elif kind in ("CHAT_MODEL", "LLM"):
         span.kind = "llm"
+        if isinstance(usage := read("mlflow.chat.tokenUsage"), dict):
+            span.tokens = total([usage.get("total_tokens")])
         asked = span.input.get("model") if isinstance(span.input, dict) else None
         span.model = str(read("mlflow.llm.model") or asked or "") or None
     return span

@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import warnings
-from dataclasses import replace
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -32,7 +32,7 @@ def fit(value: Any, shape: type[T], place: Place, what: str) -> T:
 
 def at(place: Place, step: str) -> Place:
     """A place further inside, by `.name` or `[index]`."""
-    return replace(place, within=((place.within or "") + step).removeprefix(".") or None)
+    return Place(place.file, place.line, ((place.within or "") + step).removeprefix(".") or None)
 
 
 def parsed(value: Any) -> Any:
@@ -55,6 +55,12 @@ def literal(value: Any) -> Any:
             return jsontext.decode(jsontext.encode(ast.literal_eval(value)))
     except (SyntaxError, TypeError, MemoryError, *jsontext.UNREADABLE):
         return value
+
+
+def total(counts: Iterable[Any]) -> int | None:
+    """The sum of those that are whole numbers, if any is."""
+    found = [count for count in counts if type(count) is int]
+    return sum(found) if found else None
 
 
 def listed(value: Any) -> list[Any]:

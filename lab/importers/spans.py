@@ -12,7 +12,7 @@ from lab.errors import InputError, Place
 from lab.importers.chat import replies
 from lab.importers.messages import Conversation, unwrapped
 from lab.importers.reading import Reading
-from lab.importers.shapes import literal, parsed
+from lab.importers.shapes import literal, parsed, total
 from lab.importers.trace import Said, Step, Trace, text_of
 
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
@@ -34,6 +34,7 @@ class Span:
     """Set, if only to "", where the span failed."""
     call_id: str | None = None
     model: str | None = None
+    tokens: int | None = None
     items: list[Said | Step] = field(default_factory=list)
 
 
@@ -59,6 +60,9 @@ def trace_of(id: str, spans: Iterable[Span], place: Place, reading: Reading) -> 
         started=min((span.start for span in ordered if span.start), default=None),
         ended=max((span.end for span in ordered if span.end), default=None),
     )
+    trace.ending["tokens"] = total(timeline.tokens)
+    if trace.started and trace.ended:
+        trace.ending["seconds"] = round((trace.ended - trace.started).total_seconds(), 3)
     roots = (s for s in ordered if s.parent not in by_id and s.kind == "other" and s.input)
     if root := next(roots, None):
         take_input(trace, root.input)
@@ -79,6 +83,7 @@ def take_input(trace: Trace, given: Any) -> None:
 class _Timeline:
     def __init__(self, spans: dict[str, Span], passed_over: Counter[str]) -> None:
         self.question: str | None = None
+        self.tokens: list[int | None] = []
         self._spans = spans
         self._passed_over = passed_over
         self._heard: set[tuple[str, str]] = set()
@@ -95,6 +100,7 @@ class _Timeline:
             return
         if reply:
             self._last = (span, gist)
+            self.tokens.append(span.tokens)
         span.items += reply
         self._asked += [(item, span) for item in reply if isinstance(item, Step)]
 

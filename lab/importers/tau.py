@@ -11,10 +11,11 @@ import msgspec
 from lab.errors import InputError, Place
 from lab.importers.messages import Conversation
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, digest, fit, listed, moment
+from lab.importers.shapes import at, digest, fit, listed, moment, total
 from lab.importers.trace import Said, Step, Trace
 
 _MARKS = {"traj", "reward", "simulations"}
+_TOKENS = ("prompt_tokens", "completion_tokens")
 _TOLERANCE = Decimal("1e-6")  # both benchmarks count a reward this close to 1 as a success
 
 
@@ -37,6 +38,8 @@ class _Simulation(msgspec.Struct):
     termination_reason: str | None = None
     start_time: str | None = None
     end_time: str | None = None
+    agent_cost: Decimal | None = None
+    duration: Decimal | None = None
 
 
 class _Agent(msgspec.Struct):
@@ -91,6 +94,11 @@ def _simulation(run: _Simulation, llm: str | None, place: Place, reading: Readin
         started=moment(run.start_time, at(place, ".start_time")),
         ended=moment(run.end_time, at(place, ".end_time")),
     )
+    usages = (m.get("usage") for m in run.messages if m.get("role") == "assistant")
+    tokens = total(u.get(name) for u in usages if isinstance(u, dict) for name in _TOKENS)
+    spend = {"cost": run.agent_cost, "seconds": run.duration}
+    trace.ending = {name: n for name, n in spend.items() if n is not None and n.is_finite()}
+    trace.ending["tokens"] = tokens
     reward = run.reward_info.reward if run.reward_info else None
     return _scored(trace, reward, run.termination_reason)
 
@@ -110,5 +118,5 @@ def _scored(trace: Trace, reward: Decimal | None, stopped: str | None) -> Trace:
             raise InputError(f"the reward is {reward}, which is not a number", trace.place)
         trace.label = "win" if abs(reward - 1) <= _TOLERANCE else "failure"
         trace.reason = f"reward {reward.normalize():f}"
-    trace.ending = {"reason": stopped, "score": trace.reason}
+    trace.ending |= {"reason": stopped, "score": trace.reason}
     return trace

@@ -62,7 +62,8 @@ class Trace:
     """What the task was asked. The first message of the user, if it is left out."""
     label: str | None = None
     reason: str | None = None
-    ending: dict[str, Any] | None = None
+    ending: dict[str, Any] = field(default_factory=dict)
+    """The detail of its `end`, such as the agent's `cost` in USD, `tokens` and `seconds`."""
     group: str | None = None
     llm: str | None = None
     started: datetime | None = None
@@ -125,6 +126,7 @@ def _rows(trace: Trace, envelope: Envelope) -> Iterator[Row]:
                 "result", item.ended, item.output, name=item.name, status=item.status, ref=seq
             )
     yield row("submit", trace.ended, {"ports": {}}, status="allowed")
-    yield row("end", trace.ended, trace.ending, status="finished")
+    ending = {name: value for name, value in trace.ending.items() if value is not None}
+    yield row("end", trace.ended, ending or None, status="finished")
     if trace.label:
         yield row("signal", trace.ended, {"reason": trace.reason}, status=trace.label)

@@ -232,8 +232,8 @@ class Dataset:
         self, spool: Spool, sensitive: Iterable[str], annotate: Annotate | None
     ) -> Appended:
         with table.writing(self.path) as transaction:
-            governor = Governor(transaction, sensitive)
             intake = Intake(transaction.base, spool.tasks())
+            governor = Governor(transaction, sensitive, intake.stored)
             upkeep.merge_small_files(transaction)
             for frame in annotate(map(made_readable, spool)) if annotate else spool:
                 transaction.add(intake.admit(governor.govern(frame)))

@@ -16,6 +16,8 @@ _TIME = "%Y-%m-%dT%H:%M:%S%.f"
 
 def write_lines(frames: Iterable[pl.DataFrame], path: Path) -> int:
     """Writes the file whole or not at all, and returns the number of entries."""
+    if path.exists() and not path.is_file():
+        raise UsageError("this is not a file", Place(str(path)), "name a file to write")
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     count = 0
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hmac
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from functools import cached_property, lru_cache
@@ -19,7 +19,11 @@ MASK = "⟦masked⟧"
 PSEUDONYM_PREFIX = "⟦pseudonym:"
 """A pseudonym is this, 24 hexadecimal digits and `⟧`. It too can stand inside a longer text."""
 
-_HIDDEN = re.compile(rf"{MASK}|{PSEUDONYM_PREFIX}[0-9a-f]{{24}}⟧")
+PSEUDONYM = rf"{PSEUDONYM_PREFIX}[0-9a-f]{{24}}⟧"
+
+_HIDDEN = re.compile(f"{MASK}|{PSEUDONYM}")
+_TOKEN = re.compile(r"[^\W\u2e80-\uffff]+|\S")
+_PHRASE_TOKENS = 16
 _QUOTED_FIELD = re.compile(r"""(["'])([^"'\n]{1,80})\1 ?: ?(["'])([^\n]{1,500}?)\3""")
 _NUMBER = int | float | Decimal
 
@@ -107,6 +111,22 @@ class Protector:
         value = jsontext.decode(text)
         governed = self._scrub(value, present, top=True)
         return text if governed == value else jsontext.encode(governed)
+
+    def recognise(self, text: str, known: Collection[str]) -> None:
+        """Remembers each phrase in the JSON text whose pseudonym is among those known."""
+        text = _HIDDEN.sub(" ", text).replace("\\n", " ")
+        spans = [token.span() for token in _TOKEN.finditer(text)]
+        phrases = {
+            text[start:end]
+            for at, (start, _) in enumerate(spans)
+            for _, end in spans[at : at + _PHRASE_TOKENS]
+        }
+        for phrase in phrases:
+            for value in (
+                (phrase, int(phrase)) if phrase.isdecimal() and len(phrase) < 40 else (phrase,)
+            ):
+                if self._policy.pseudonym(value) in known:
+                    self._pseudonym(value)
 
     def remembers(self) -> bool:
         return bool(self._hidden)

@@ -48,17 +48,21 @@ class Intake:
         self._base = base
         self._located = base.locate(tasks)
 
+    def stored(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """What the table holds of the frame's tasks."""
+        return self._base.read(self._located.join(frame, on="task", how="semi"))
+
     def admit(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The new entries, checked, with each task's together and in order."""
         starts = (frame["type"] == "start").sum()
-        stored = self._base.read(self._located.join(frame, on="task", how="semi"))
+        stored = self.stored(frame)
         frame = _spelt_as(stored, frame) if stored.height else frame
         renamed: dict[str, str] = {}
         if frame["trace"].null_count() < frame.height:
             frame, renamed = _part_namesakes(frame, stored)
         if renamed:
             stored = stored.vstack(self._base.read(self._base.locate(pl.Series(list(renamed)))))
-        stored = complete(stored)
+        stored = complete(stored) if stored.height else frame.clear()
         late = frame.filter(_SEQ.is_null())
         new = _unseen(_in_order(frame.filter(_SEQ.is_not_null())), stored)
         if late.height:

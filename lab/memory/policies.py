@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from lab.errors import DatasetError, Place, UsageError
 from lab.memory import table
 from lab.memory.columns import refusal
-from lab.memory.governance import Policy, Protector, field_name
+from lab.memory.governance import PSEUDONYM, Policy, Protector, field_name
 
 _FILE = "policy.json"
 # A declaration holds digests under the names of steps, such as `reset_password`.
@@ -35,7 +35,13 @@ def stored_policy(snapshot: table.Snapshot) -> Policy:
 class Governor:
     """Applies the policy, with any newly declared fields, to one transaction."""
 
-    def __init__(self, transaction: table.Transaction, sensitive: Iterable[str]) -> None:
+    def __init__(
+        self,
+        transaction: table.Transaction,
+        sensitive: Iterable[str],
+        stored: Callable[[pl.DataFrame], pl.DataFrame],
+    ) -> None:
+        self._stored = stored
         self._transaction = transaction
         self._before = stored_policy(transaction.base)
         self._policy = self._before.including(sensitive)
@@ -56,13 +62,17 @@ class Governor:
             if (governed := protectors[key].hide_fields(text)) is not text:
                 changed[at] = governed
         self._met.update(*(protector.fields for protector in protectors.values()))
-        if not changed:
-            return frame
+        if self._before.sensitive:
+            self._recall(frame, protectors)
         mindful = [key for key, protector in protectors.items() if protector.remembers()]
+        if not (changed or mindful):
+            return frame
         for at, text, key in rows.filter(pl.col("key").is_in(mindful)).iter_rows():
             if (governed := protectors[key].hide_recurrences(changed.get(at, text))) is not text:
                 changed[at] = governed
         _refuse_telling_ids(frame, protectors)
+        if not changed:
+            return frame
         places = list(changed)
         return frame.with_columns(
             frame["detail"].clone().scatter(places, list(changed.values())),
@@ -79,6 +89,17 @@ class Governor:
         if self._new or self._transaction.base.version < 0:
             content = msgspec.json.encode(self._policy)
             self._transaction.put(_FILE, content, private=bool(self._policy.key))
+
+    def _recall(self, frame: pl.DataFrame, protectors: dict[str, Protector]) -> None:
+        """An entry that continues a stored task may mention what was hidden there."""
+        later = frame.filter(_GOVERNED, ~(pl.col("type") == "start").any().over("task"))
+        found = self._stored(later).select("task", pl.col("detail").str.extract_all(PSEUDONYM))
+        known: dict[str, set[str]] = defaultdict(set)
+        for task, pseudonyms in found.iter_rows():
+            known[task].update(pseudonyms)
+        for task, text in later.select("task", "detail").iter_rows():
+            if known[task]:
+                protectors[task].recognise(text, known[task])
 
     def _refuse_if_held_in_clear(self) -> None:
         base = self._transaction.base

@@ -246,10 +246,10 @@ def _founding(root: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def _turn(root: Path) -> Iterator[Transaction]:
-    if exists(root):
-        load(root)  # a table that is not ours to write gets no lock file either
-    else:
+    if not exists(root):
         check_vacant(root)
+    elif not (root / OWN).exists():
+        load(root)  # a table that is not ours to write gets no lock file either
     with FileLock(root / OWN / "lock"):
         transaction = Transaction(load(root) if exists(root) else Snapshot(root))
         shutil.rmtree(transaction.staging, ignore_errors=True)  # what a killed writer left
@@ -275,7 +275,7 @@ def _snapshot(root: Path, version: int | None) -> Snapshot:
             Place(str(root)),
             "upgrade replay-lab",
         )
-    files = ("/".join(Path(unquote(uri)).parts[-2:]) for uri in uris)
+    files = ("/".join(unquote(uri).replace("\\", "/").rsplit("/", 2)[-2:]) for uri in uris)
     return Snapshot(root, table.version(), tuple(sorted(files, key=lambda f: f.split("/")[1])))
 
 

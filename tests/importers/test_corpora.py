@@ -1,4 +1,6 @@
 import csv
+import json
+from decimal import Decimal
 
 import pytest
 
@@ -57,3 +59,16 @@ def test_nothing_in_the_corpora_is_taken_for_a_credential_or_for_feedback(import
     for format, dataset in imported.items():
         assert not dataset.frame()["masked"].any()
         assert format == "tau" or set(dataset.attempts()["label"]) == {"unlabelled"}
+
+
+def test_the_agents_spend_is_kept(corpora, imported):
+    path = min(corpora.glob("traces/mlflow/*.json"))
+    info = json.loads(path.read_bytes())["info"]
+    usage = json.loads(info["trace_metadata"]["mlflow.trace.tokenUsage"])
+    assert (
+        imported["mlflow"].entries(info["trace_id"])[-1].detail["tokens"] == usage["total_tokens"]
+    )
+    text = (corpora / "tau" / "tau2_airline_gpt-4.1.json").read_bytes()
+    run = json.loads(text, parse_float=Decimal)["simulations"][0]
+    spend = imported["tau"].entries(run["id"])[-2].detail
+    assert (spend["cost"], spend["seconds"]) == (run["agent_cost"], run["duration"])

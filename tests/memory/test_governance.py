@@ -106,6 +106,16 @@ def test_pseudonyms_keep_equality_and_hide_every_mention(dataset, tmp_path):
     assert other.policy.pseudonym("ann@x.cn") != pseudonym
 
 
+def test_a_later_entry_does_not_bring_a_hidden_value_back(dataset):
+    args = {"email": "ann@x.cn", "name": "张三", "phone": 13800138000}
+    dataset.append(task("a", args=args), sensitive=args)
+    dataset.signal("a", "failure", reason="张三投诉了 (ann@x.cn, 13800138000).")
+    entries = dataset.entries("a")
+    assert entries[-1].detail["reason"] == "{name}投诉了 ({email}, {phone}).".format(
+        **entries[2].detail
+    )
+
+
 def test_equal_numbers_share_a_pseudonym_and_others_do_not():
     pseudonym = Policy().including(["x"]).pseudonym
     assert pseudonym(50) == pseudonym(Decimal("50.00")) == pseudonym(50.0)
