@@ -9,16 +9,18 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from lab.activity import Activity
+from lab.api.library import open_activity
 from lab.errors import InputError, Place, UsageError
 from lab.host import Host, LlmAgent, ScriptedDesk, Task
 from lab.host import audit as auditing
 from lab.host.clocks import SystemClock
-from lab.host.ports import Desk
+from lab.host.ports import ActivityMemory, Desk
 from lab.host.simulation import Script, Staged
 from lab.host.simulation.script import FILE
 from lab.host.timeline import Narrator
@@ -57,7 +59,7 @@ def simulate(
     """
     if tasks < 1:
         raise UsageError(f"cannot simulate {tasks} tasks", help="ask for one or more")
-    script = Script(_loaded(activity), simulation)
+    script = Script(open_activity(activity), simulation)
     dataset = into if isinstance(into, Dataset) else Dataset.writer(into)
     policy = dataset.policy
     endings: Counter[str] = Counter()
@@ -82,9 +84,11 @@ def run(
     ledger: Mapping[str, Any] | None = None,
     model: str | None = None,
     api_base: str | None = None,
+    max_tokens: int = 4096,
     reviewer: str | None = None,
     tools: Mapping[str, Callable[..., Any]] | Location | None = None,
     desk: Desk | None = None,
+    memory: ActivityMemory | None = None,
     owner: str = "owner",
     into: Dataset | Location | None = None,
     workspace: Location | None = None,
@@ -98,11 +102,12 @@ def run(
     Unless `tools` are given, the activity's simulation supplies mocks, and the agent, data and
     ledger where they are not given. Such a task is marked synthetic. `tell` gets the timeline.
     """
-    activity, task = _loaded(activity), task or uuid.uuid4().hex[:12]
+    activity, task = open_activity(activity), task or uuid.uuid4().hex[:12]
     is_mocked = tools is None and FILE in activity.files
     name = re.sub(r"[^\w-]+", "-", activity.name) + "-synthetic" * is_mocked
-    ports: dict[str, Any] = _models(activity, model, reviewer, api_base) | {
+    ports: dict[str, Any] = _models(activity, model, reviewer, api_base, max_tokens) | {
         "people": {"owner": owner},
+        "memory": memory,
         "dataset": into or Path("runs", name),
         "workspace": workspace or Path("runs", f"{name}.sqlite"),
         "screen": view and FileScreen(Path(view)),
@@ -151,23 +156,24 @@ def read_json(given: str | None, option: str) -> dict[str, Any] | None:
     return value
 
 
-def _loaded(activity: Activity | Location) -> Activity:
-    return activity if isinstance(activity, Activity) else Activity.load(activity)
-
-
 def _models(
-    activity: Activity, model: str | None, reviewer: str | None, api_base: str | None
+    activity: Activity,
+    model: str | None,
+    reviewer: str | None,
+    api_base: str | None,
+    max_tokens: int,
 ) -> dict[str, Any]:
     ports: dict[str, Any] = {}
     if api_base and not (model or reviewer):
         raise UsageError(
             "a server is named, but no model", help="add --model, such as openai/local"
         )
+    client = partial(Client, api_base=api_base, max_tokens=max_tokens)
     if model:
-        ports["agent"] = ports["llm"] = LlmAgent(Client(model, api_base=api_base))
+        ports["agent"] = ports["llm"] = LlmAgent(client(model))
     if reviewer:
         roles = {each.reviewer for each in activity.manifest.criteria.values() if each.reviewer}
-        ports["reviewers"] = dict.fromkeys(roles, LlmAgent(Client(reviewer, api_base=api_base)))
+        ports["reviewers"] = dict.fromkeys(roles, LlmAgent(client(reviewer)))
     return ports
 
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 commands = typer.Typer(no_args_is_help=True)
 
 _NOT_RELEASED, _WAITING = 1, 3
-_Activity = Annotated[Path, Argument(help="The activity's folder.")]
+_Activity = Annotated[str, Argument(help="A folder, NAME@live or NAME@3.")]
 
 
 def _json(help: str) -> Any:
@@ -27,6 +27,7 @@ def run(
     ledger: Annotated[str | None, _json("Records and rows to store first.")] = None,
     model: Annotated[str | None, Option(help="The agent's LLM, as litellm names it.")] = None,
     api_base: Annotated[str | None, Option(metavar="URL", help="The LLM's server.")] = None,
+    max_tokens: Annotated[int, Option(min=1, help="The longest reply of an LLM.")] = 4096,
     reviewer: Annotated[str | None, Option(help="Another LLM, for the L4 criteria.")] = None,
     tools: Annotated[
         Path | None, Option(help="A Python file with a function for each tool.")
@@ -57,6 +58,7 @@ def run(
         ledger=runs.read_json(ledger, "--ledger"),
         model=model,
         api_base=api_base,
+        max_tokens=max_tokens,
         reviewer=reviewer,
         tools=tools,
         desk=TerminalDesk() if script is None else ScriptedDesk(script),

@@ -202,7 +202,8 @@ def test_a_timer_of_the_model_rings_on_the_virtual_clock():
 
 def test_an_event_is_kept_until_the_model_listens_for_it():
     activity = orders(
-        items='<planItem id="w" definitionRef="wd"><entryCriterion sentryRef="once_drafted"/></planItem>',
+        items="""<planItem id="w" definitionRef="wd">
+            <entryCriterion sentryRef="once_drafted"/></planItem>""",
         sentries=ONCE_DRAFTED,
         definitions="""<stage id="wd" name="Wait"><planItem id="r" definitionRef="rd"/>
             <userEventListener id="rd" name="reply"/></stage>""",
