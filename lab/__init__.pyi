@@ -26,6 +26,9 @@ from .api.replays import replay as replay
 from .api.runs import audit as audit
 from .api.runs import run as run
 from .api.runs import simulate as simulate
+from .api.skills import add_regression_case as add_regression_case
+from .api.skills import compare_skills as compare_skills
+from .api.skills import eval_skill as eval_skill
 from .api.versions import activate as activate
 from .api.versions import install as install
 from .api.versions import lineage as lineage
@@ -36,6 +39,7 @@ from .api.versions import versions as versions
 from .errors import LabError as LabError
 from .host import Host as Host
 from .host import Recorder as Recorder
+from .llm import Door as Door
 from .memory import Dataset as Dataset
 from .memory import Entry as Entry
 from .tracking.address import ReleaseError as ReleaseError

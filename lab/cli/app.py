@@ -13,6 +13,7 @@ from lab.cli import (
     proposals,
     replays,
     runs,
+    skills,
 )
 
 app = typer.Typer(
@@ -28,3 +29,4 @@ app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")
 app.add_typer(proposals.commands, name="proposal", help="Gate, approve and reject proposals.")
 app.add_typer(library.commands, name="activity", help="Install, activate and roll back versions.")
 app.add_typer(lessons.commands, name="lesson", help="Read and prune what distillation learned.")
+app.add_typer(skills.commands, name="skill", help="Evaluate and compare skills.")

@@ -1,0 +1,198 @@
+"""Evals and comparisons of skills, and regression cases from corrections."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from lab.activity import Activity
+from lab.activity.skills import Skill
+from lab.api.library import open_activity
+from lab.errors import Place, UsageError
+from lab.evals import shadow, statistics
+from lab.evals.shadow import EvalResult, SkillComparison, comparison, regression, results, skills
+from lab.llm import Door
+from lab.memory import Dataset
+from lab.tracking.runs import log_run
+
+Location: TypeAlias = str | PathLike[str]
+GivenSkill: TypeAlias = Skill | Activity | Location
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+class AddedCases(NamedTuple):
+    added: list[str]
+    present: list[str]
+    """Those that the file had already."""
+    need_a_judge: list[str]
+    """Those whose correction no pattern can check."""
+
+
+def eval_skill(
+    evals: Location,
+    skill: GivenSkill,
+    model: str,
+    *,
+    out: Location | None = None,
+    judge: str | None = None,
+    repeats: int = 1,
+    cases: Iterable[str | int] = (),
+    constrain: bool = False,
+    door: Door | None = None,
+    track: bool = True,
+    progress: Progress | None = None,
+) -> EvalResult:
+    """With `out`, replies are cached there, and the result is written there and tracked."""
+    (result,) = _evaluate(
+        evals, [skill], [model], out, judge, repeats, cases, constrain, door, progress
+    )
+    if out is not None:
+        result.save(out)
+        if track:
+            track_eval(result, Path(out))
+    return result
+
+
+def compare_skills(
+    evals: Location,
+    skills: GivenSkill | Sequence[GivenSkill],
+    models: str | Sequence[str],
+    *,
+    out: Location | None = None,
+    judge: str | None = None,
+    repeats: int = 1,
+    cases: Iterable[str | int] = (),
+    constrain: bool = False,
+    door: Door | None = None,
+    track: bool = True,
+    progress: Progress | None = None,
+) -> SkillComparison:
+    """Every skill on every model. The first skill is the baseline, or else the first model."""
+    given = list(skills) if isinstance(skills, list | tuple) else [skills]
+    names = [models] if isinstance(models, str) else list(models)
+    if len(given) * len(names) < 2:
+        raise UsageError("there is nothing to compare", help="name a second skill or model")
+    found = _evaluate(evals, given, names, out, judge, repeats, cases, constrain, door, progress)
+    compared = SkillComparison(found, len(names))
+    if out is not None:
+        compared.save(out)
+        if track:
+            track_comparison(compared, Path(out))
+    return compared
+
+
+def add_regression_case(
+    dataset: Dataset | Location,
+    task: str,
+    into: Location,
+    *,
+    entry: int | None = None,
+    expected_action: str | None = None,
+    text_pattern: str | None = None,
+    forbidden_text_pattern: str | None = None,
+) -> AddedCases:
+    """Adds the task's last correction, or the one at `entry`, to the evals file `into`."""
+    opened = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
+    begun = [each for each in opened.task_ids() if each.startswith(task)]
+    entries = opened.entries(begun[0] if len(begun) == 1 else task)
+    given = {"expected_action": expected_action, "text_pattern": text_pattern}
+    given["forbidden_text_pattern"] = forbidden_text_pattern
+    checks = {key: value for key, value in given.items() if value is not None}
+    cases = regression.cases_from(entries, entry=entry, checks=checks)
+    added = regression.add_cases(Path(into), cases)
+    return AddedCases(
+        added,
+        [case["id"] for case in cases if case["id"] not in added],
+        [case["id"] for case in cases if case.keys().isdisjoint((*given, "expected_payload"))],
+    )
+
+
+def open_skill(given: GivenSkill, name: str = "") -> Skill:
+    """A skill as it is, or from its folder, or from an activity, which `NAME@live` may name."""
+    if isinstance(given, Skill):
+        return given
+    if not isinstance(given, Activity) and (Path(given).exists() or "@" not in str(given)):
+        return shadow.open_skill(Path(given), name)
+    activity = open_activity(given)
+    return activity.skills[skills.chosen(activity.skills, name, activity.origin)]
+
+
+def track_eval(result: EvalResult, out: Path, *, parent: str | None = None) -> str:
+    frame = result.frame
+    rate = statistics.pass_rate(frame)
+    metrics: dict[str, Any] = {**result.counts, "not_graded": result.not_graded}
+    metrics |= {"rate": rate.share, "low": rate.low, "high": rate.high}
+    metrics |= {f"pass_{each.k}": each.share for each in statistics.pass_ks(frame)}
+    metrics |= {name: frame[name].sum() for name in ("tokens", "cost") if frame[name].count()}
+    metrics["seconds_per_trial"] = frame["seconds"].mean()
+    document = result.to_json()
+    stamps = ("skill", "model", "judge", "evals")
+    params = {f"{part}.{k}": v for part in stamps for k, v in (document[part] or {}).items()}
+    return log_run(
+        "evals",
+        f"{result.skill.name} {result.skill.version} on {result.model.name}",
+        out=out,
+        artifacts=[results.RESULT, results.TRIALS],
+        params=params | {"repeats": result.repeats},
+        metrics=metrics,
+        tags={"gate": result.gate},
+        parent=parent,
+    )
+
+
+def track_comparison(compared: SkillComparison, out: Path) -> str:
+    first = next(iter(compared.arms.values()))
+    run = log_run(
+        "comparisons",
+        f"skills on {first.evals.path}",
+        out=out,
+        artifacts=[comparison.COMPARISON, results.TRIALS],
+        params={"arms": list(compared.arms), "evals": first.evals.hash, "repeats": first.repeats},
+        metrics=compared.standings.metrics,
+        tags={"gate": compared.gate},
+    )
+    for name, arm in compared.arms.items():
+        track_eval(arm, out / compared.folder_of(name), parent=run)
+    return run
+
+
+def _evaluate(
+    evals: Location,
+    given: Sequence[Any],
+    models: Sequence[str],
+    out: Location | None,
+    judge: str | None,
+    repeats: int,
+    cases: Iterable[str | int],
+    constrain: bool,
+    door: Door | None,
+    progress: Progress | None,
+) -> list[EvalResult]:
+    if out is not None:
+        comparison.retract(Path(out))
+    suite = shadow.read_suite(Path(evals), map(str, [cases] if isinstance(cases, str) else cases))
+    opened = [open_skill(each, suite.skill_name) for each in given]
+    door = (door or Door()).caching_in(out)
+    for skill in opened:
+        _refuse_writing_into(skill, out, door.cache)
+    return shadow.evaluate(
+        suite,
+        opened,
+        [door.client(model) for model in models],
+        judge_client=door.client(judge) if judge is not None else None,
+        repeats=repeats,
+        constrain=constrain,
+        concurrency=door.concurrency,
+        progress=progress,
+    )
+
+
+def _refuse_writing_into(skill: Skill, *folders: Location | None) -> None:
+    for folder in filter(None, folders):
+        if Path(folder).resolve().is_relative_to(Path(skill.folder).resolve()):
+            message = (
+                "results inside the skill would change its hash, and the model could read them"
+            )
+            raise UsageError(message, Place(str(folder)), "name a folder outside the skill")
