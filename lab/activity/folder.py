@@ -71,9 +71,13 @@ def content_hash(files: Mapping[str, bytes]) -> str:
 
 
 def write_folder(
-    files: Mapping[str, bytes], folder: Path, *, replacing: Mapping[str, bytes] | None = None
+    files: Mapping[str, bytes],
+    folder: Path,
+    *,
+    replacing: Mapping[str, bytes] | None = None,
+    force: bool = False,
 ) -> None:
-    """Writes a new folder. One that has content is touched only if it holds just `replacing`."""
+    """Writes a new folder, or over one that holds just `replacing`; with `force`, any activity."""
     if folder.is_file():
         raise UsageError("an activity is a folder, and this is a file", Place(str(folder)))
     if not folder.exists() or not any(folder.iterdir()):
@@ -81,10 +85,8 @@ def write_folder(
         return
     present = read_folder(folder) if (folder / MANIFEST).is_file() else None
     if present is None or present not in (files, replacing):
-        help = "name a new folder, or remove this one first"
-        raise UsageError(
-            "the folder holds other work, which would be lost", Place(str(folder)), help
-        )
+        _refuse_to_lose(present, folder, force=force)
+    assert present is not None
     changed = {name: data for name, data in files.items() if present.get(name) != data}
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
         _fill(Path(staging), changed)
@@ -96,6 +98,19 @@ def write_folder(
         # Folders that this leaves empty go too. The manifest keeps the top one.
         with suppress(OSError):
             os.removedirs((folder / name).parent)
+
+
+def _refuse_to_lose(present: Mapping[str, bytes] | None, folder: Path, *, force: bool) -> None:
+    nested = (name for name in present or () if f"/{MANIFEST}" in name or "_delta_log/" in name)
+    if present is None:
+        help = "name a new folder; only an activity is ever replaced"
+    elif inner := next(nested, None):
+        help = f"name a new folder; `{inner}` in this one belongs to another activity or a dataset"
+    elif force:
+        return
+    else:
+        help = "name a new folder, or replace this activity with `--force` (`force=True`)"
+    raise UsageError("the folder holds other work, which would be lost", Place(str(folder)), help)
 
 
 def _write_new(files: Mapping[str, bytes], folder: Path) -> None:

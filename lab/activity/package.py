@@ -38,11 +38,12 @@ class Package:
             ) from None
         return cls(files, Path(path).as_posix(), stored=files)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Writes it to a new folder, or over the folder that it was derived from."""
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Writes it to a new folder, or over its source. `force` also replaces another activity."""
         is_home = Path(path).resolve() == Path(self.origin).resolve()
+        replacing = self._stored if is_home else None
         try:
-            folder.write_folder(self.files, Path(path), replacing=self._stored if is_home else None)
+            folder.write_folder(self.files, Path(path), replacing=replacing, force=force)
         except OSError as error:
             raise UsageError(
                 f"cannot write the activity: {error.strerror}", Place(str(path))

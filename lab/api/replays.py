@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -9,8 +10,11 @@ from typing import TypeAlias
 from lab import workbench
 from lab.activity import Activity
 from lab.activity import diff as activity_diff
+from lab.api.library import open_activity
+from lab.errors import Place, UsageError
 from lab.memory import Dataset
 from lab.workbench import Explanation, GatePolicy, Replay, results_folder
+from lab.workbench.evidence import read_evidence
 
 FilePath: TypeAlias = str | PathLike[str]
 
@@ -21,10 +25,12 @@ def replay(
     candidate: Activity | FilePath,
     *,
     gate: GatePolicy | FilePath | None = None,
+    evidence: FilePath | Iterable[FilePath] = (),
     cache: bool = True,
 ) -> Replay:
     """Replays every task against both activities, and decides whether the candidate may ship.
 
+    `evidence` names the folders of re-runs and skill evals, or is what `lab.rerun` gave.
     `cache=False` takes no shortcut. It is much slower, and gives the same result.
     """
     policy = (
@@ -35,7 +41,18 @@ def replay(
         else GatePolicy.load(gate)
     )
     dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
-    return workbench.replay(dataset, _activity(baseline), _activity(candidate), policy, cache=cache)
+    old, new = open_activity(baseline), open_activity(candidate)
+    folders = [evidence] if isinstance(evidence, str | PathLike) else evidence
+    exhibits = read_evidence(map(Path, folders), dataset, new)
+    return workbench.replay(dataset, old, new, policy, exhibits=exhibits, cache=cache)
+
+
+def clear(out: Path, evidence: Iterable[FilePath] = ()) -> None:
+    """Removes the verdict of an earlier replay from `out`, which must not be evidence for this one."""
+    if any(Path(folder).resolve() == out.resolve() for folder in evidence):
+        message = "the results would overwrite the evidence"
+        raise UsageError(message, Place(str(out)), "give `--out` a folder of its own")
+    results_folder.retract(out)
 
 
 def explain(results: FilePath, task: str) -> Explanation:
@@ -45,8 +62,4 @@ def explain(results: FilePath, task: str) -> Explanation:
 
 def diff(old: Activity | FilePath, new: Activity | FilePath) -> list[activity_diff.Difference]:
     """Every difference between two activities, in plain words."""
-    return activity_diff.diff(_activity(old), _activity(new))
-
-
-def _activity(given: Activity | FilePath) -> Activity:
-    return given if isinstance(given, Activity) else Activity.load(given)
+    return activity_diff.diff(open_activity(old), open_activity(new))

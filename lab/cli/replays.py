@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
+from lab.cli.selection import Selection, selecting
+
 commands = typer.Typer()
+
+GateOption = Annotated[Path | None, typer.Option(help="A TOML file of thresholds and acceptances.")]
+EvidenceOption = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="DIR", help="The --out folder of a re-run or a skill eval. May repeat."),
+]
 
 _SORTS = {
     "guard": "Replay judges these, if a win reaches them",
@@ -28,21 +36,23 @@ def demo(
 
 
 @commands.command()
+@selecting
 def replay(
     dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
-    baseline: Annotated[Path, typer.Option(help="The activity in use today.")],
-    candidate: Annotated[Path, typer.Option(help="The activity that would replace it.")],
+    baseline: Annotated[str, typer.Option(help="The activity in use today.")],
+    candidate: Annotated[str, typer.Option(help="The activity that would replace it.")],
     out: Annotated[Path, typer.Option(help="Where verdict.json and attempts.parquet go.")],
-    gate: Annotated[
-        Path | None, typer.Option(help="A TOML file of thresholds and acceptances.")
-    ] = None,
+    selection: Selection,
+    gate: GateOption = None,
+    evidence: EvidenceOption = None,
 ) -> None:
     """Replay tasks against a candidate. Exits 0 (pass), 1 (fail) or 3 (inconclusive)."""
-    from lab.api.replays import replay
-    from lab.workbench.results_folder import retract
+    from lab.api.replays import clear, replay
 
-    retract(out)
-    result = replay(dataset, baseline, candidate, gate=gate)
+    clear(out, evidence or ())
+    result = replay(
+        selection.open(dataset), baseline, candidate, gate=gate, evidence=evidence or ()
+    )
     result.save(out)
     print(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
     raise typer.Exit(result.exit_code)
@@ -67,8 +77,8 @@ def explain(
 
 @commands.command()
 def diff(
-    old: Annotated[Path, typer.Argument(help="An activity.")],
-    new: Annotated[Path, typer.Argument(help="Another version of it.")],
+    old: Annotated[str, typer.Argument(help="An activity.")],
+    new: Annotated[str, typer.Argument(help="Another version of it.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say in plain words what differs between two activities."""

@@ -34,8 +34,9 @@ class Drafted:
             self._row(key).update(patch)
 
     def write(self, key: Row, patch: Row) -> None:
-        self._row(key).update(patch)
-        identity = row_identity(key)
+        is_record = not key and type(self.value) is dict
+        (self.value if is_record else self._row(key)).update(patch)
+        identity = () if is_record else row_identity(key)
         if identity in self.draft:
             self.draft[identity][1].update(patch)
         else:

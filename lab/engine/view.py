@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeAlias
 
@@ -25,6 +25,7 @@ class TaskView(dict[str, Any]):
     __slots__ = (
         *("_args", "_decisions", "_dependents", "_domains", "_finished", "_input", "_log"),
         *("_logged", "_missed", "_objects", "_results", "_running", "_time", "_unread"),
+        "read",
     )
 
     def __init__(
@@ -34,6 +35,8 @@ class TaskView(dict[str, Any]):
         dependents: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         """`dependents` gives the decisions that read `args`, `results` and each declared domain."""
+        self.read: Callable[[str], Any] = read_payload
+        """Whoever knows that no payload hides anything may put the plain decoder here."""
         self._decisions = decisions
         self._dependents = dependents or {}
         self._missed = False
@@ -89,7 +92,7 @@ class TaskView(dict[str, Any]):
         for type, name, text in self._unread:
             if name not in objects:
                 objects[name] = Drafted()
-            drafted, detail = objects[name], read_payload(text)
+            drafted, detail = objects[name], self.read(text)
             if type == "write":
                 drafted.write(detail["key"], detail["patch"])
             elif type == "ledger":
@@ -108,12 +111,12 @@ class TaskView(dict[str, Any]):
         if name in self._decisions:
             value = self._decisions[name](self)
         elif name == "args" and self._args is not None:
-            value = read_payload(self._args)
+            value = self.read(self._args)
         elif name == "results":
             value = self._all_results()
         elif name == "input":
             if isinstance(value := self._input, str):
-                value = self._input = read_payload(value)
+                value = self._input = self.read(value)
         elif name == "log":
             value = self._latest_attributes()
         elif name == feel.NOW and self._time is not None:
@@ -145,9 +148,9 @@ class TaskView(dict[str, Any]):
         for step, args, output in self._finished[len(results) :]:
             result: dict[str, Any] = {"step": step}
             if args is not None:
-                result["input"] = read_payload(args)
+                result["input"] = self.read(args)
             if output is not None:
-                result["output"] = read_payload(output)
+                result["output"] = self.read(output)
             results.append(result)
         return results
 
@@ -156,7 +159,7 @@ class TaskView(dict[str, Any]):
             data = (self["input"] or {}).get("data")
             self._log = dict(data) if isinstance(data, dict) else {}
         for _, args, _ in self._finished[self._logged :]:
-            if args is not None and isinstance(attributes := read_payload(args), dict):
+            if args is not None and isinstance(attributes := self.read(args), dict):
                 self._log.update(attributes)
         self._logged = len(self._finished)
         return self._log

@@ -132,7 +132,9 @@ class Follower(TaskRun):
             ]
         if status != "ok" or output is None:
             return None
-        if not same_conclusion(concluded, recorded := read_payload(output)):
+        recorded = self.view.read(output)
+        is_alike = type(concluded) in (int, str) and type(recorded) is type(concluded)
+        if not (concluded == recorded if is_alike else same_conclusion(concluded, recorded)):
             return [divergence(step, rule, concluded, recorded)]
         self._saved += by_person
         return None
@@ -190,9 +192,9 @@ class Follower(TaskRun):
                 if emitted is None:
                     raise feel.Unknown("what was emitted was never recorded")
                 if rule.role == "choice":
-                    if (chosen := self.chooses(port)) is not (port in emitted):
+                    if (chosen := self.evaluate(guard) is True) is not (port in emitted):
                         found.append(divergence(SUBMISSION, rule, chosen, not chosen))
-                elif port in emitted and not spells(emitted[port], value := self.payload(port)):
+                elif port in emitted and not spells(emitted[port], value := self.evaluate(guard)):
                     recorded = read_payload(bytes(emitted[port]).decode())
                     if not same_conclusion(value := as_recorded(value), recorded):
                         found.append(divergence(SUBMISSION, rule, value, recorded))

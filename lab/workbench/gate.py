@@ -37,9 +37,23 @@ class SortedDifference:
 
     id: str
     text: str
-    status: Literal["exercised", "unreached", "unhit", "unjudged", "cosmetic"]
+    status: Literal["exercised", "unreached", "unhit", "unjudged", "settled", "cosmetic"]
     count: int | None
     """How many wins reached it, or attempts hit it."""
+    accepted: bool
+    remedy: str | None = None
+    """The evidence that would settle an unjudged difference. None where none can."""
+
+
+@dataclass(frozen=True, slots=True)
+class Setback:
+    """A win that a re-run `lost`, or left `undecided`."""
+
+    id: str
+    task: str
+    attempt: int
+    kind: str
+    reason: str
     accepted: bool
 
 
@@ -51,6 +65,9 @@ class Evidence:
     problems: Sequence[Problem]
     baseline_hash: str
     mined_from: Sequence[str]
+    setbacks: Sequence[Setback] = ()
+    faults: Sequence[Reason] = ()
+    """What is wrong with the re-runs and evals that were given."""
 
 
 def reasons_against(evidence: Evidence, policy: GatePolicy) -> tuple[Reason, ...]:
@@ -58,6 +75,8 @@ def reasons_against(evidence: Evidence, policy: GatePolicy) -> tuple[Reason, ...
         *_review(evidence.problems),
         *_catches(evidence.attempts, policy),
         *_concerns(evidence.concerns, policy),
+        *_reruns(evidence, policy),
+        *evidence.faults,
         *_history(evidence, policy),
         *_differences(evidence.differences),
     )
@@ -123,6 +142,28 @@ def _concerns(concerns: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
         yield Reason("inconclusive", "loosened", text, f"restore the rule, or {_ACCEPT}")
 
 
+def _reruns(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
+    standing = [setback for setback in evidence.setbacks if not setback.accepted]
+    lost, undecided = (
+        {(each.task, each.attempt): each for each in standing if each.kind == kind}
+        for kind in ("lost", "undecided")
+    )
+    if lost:
+        replayed = evidence.concerns.filter(kind="lost", accepted=False).select("task", "attempt")
+        if (count := len({*lost, *replayed.rows()})) > policy.max_lost:
+            text = f"It loses {counted(len(lost), 'win')} in a re-run"
+            if policy.max_lost:
+                text += f", {count:,} with replay, and the gate allows {policy.max_lost}"
+            remedy = f"mend the candidate; or, where the new work is right too, {_ACCEPT}"
+            yield Reason("fail", "rerun_lost", text, remedy)
+    if left := [each for attempt, each in undecided.items() if attempt not in lost]:
+        text = (
+            f"A re-run left {counted(len(left), 'win')} undecided; in the first, {left[0].reason}"
+        )
+        remedy = f"re-run with mocks for what the recording cannot answer, or {_ACCEPT}"
+        yield Reason("inconclusive", "rerun_undecided", text, remedy)
+
+
 def _history(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
     attempts = evidence.attempts
     wins = attempts.filter(pl.col("change").is_in(["kept", "regained", "lost"]), accepted=False)
@@ -155,7 +196,7 @@ def _differences(differences: Sequence[SortedDifference]) -> Iterator[Reason]:
     for difference in differences:
         if difference.status in wording and not difference.accepted:
             lead, remedy = wording[difference.status]
-            accept = f"{remedy}, or accept `{difference.id}` in the gate file"
+            accept = f"{difference.remedy or remedy}, or accept `{difference.id}` in the gate file"
             yield Reason("inconclusive", difference.status, f"{lead}: {difference.text}", accept)
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from lab.engine import Engine, Trace
+from lab.memory import jsontext
 from lab.workbench.findings import Finding
 from lab.workbench.follower import Follower, Found, Tally, feed_for
 from lab.workbench.tape import Reel, Tape
@@ -65,9 +66,11 @@ class Player:
     def _play_task(
         self, reel: Reel, start: int, end: int
     ) -> tuple[list[Finding], tuple[Tally, ...]]:
-        _, codes, payloads, times = reel
+        _, codes, payloads, times, hides = reel
         feeds, after_entry = self._feeds, self._after_entry
         run = Follower(self._engine, payloads[start], self._existed, self._trace)
+        if not hides:
+            run.view.read = jsontext.decode
         doubts = run.doubts
         findings: list[Finding] = []
         for index in range(start, end):

@@ -14,10 +14,11 @@ from lab.memory import Dataset
 from lab.workbench import results_folder
 from lab.workbench.changes import FAILURE_CHANGES, WIN_CHANGES
 from lab.workbench.explanation import Explanation, explain
-from lab.workbench.gate import EXIT_CODES, Gate, Reason, SortedDifference
+from lab.workbench.gate import EXIT_CODES, Gate, Reason, Setback, SortedDifference
 from lab.workbench.policy import GatePolicy
 from lab.workbench.rates import Rate, rate
 from lab.workbench.summary import summarise
+from lab.workbench.weighing import Weighed
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
@@ -38,6 +39,10 @@ class Replay:
     baseline: Activity
     candidate: Activity
     policy: GatePolicy
+    evidence: tuple[Weighed, ...] = ()
+    """The re-runs and evals that the gate was given."""
+    setbacks: tuple[Setback, ...] = ()
+    """The wins that those re-runs lost or left undecided, each with its id."""
 
     @property
     def passed(self) -> bool:
@@ -86,6 +91,7 @@ class Replay:
     def lapsed(self) -> list[str]:
         """The ids in the gate file that no finding or difference has any longer."""
         known = {*self.concerns.filter("accepted")["id"], *(d.id for d in self.differences)}
+        known |= {setback.id for setback in self.setbacks}
         return [acceptance.id for acceptance in self.policy.accept if acceptance.id not in known]
 
     @property
@@ -104,6 +110,8 @@ class Replay:
             "rates": {name: asdict(value) for name, value in self.rates.items()},
             "rules": self.by_rule.to_dicts(),
             "differences": [asdict(difference) for difference in self.differences],
+            "evidence": [asdict(weighed) for weighed in self.evidence],
+            "setbacks": [asdict(setback) for setback in self.setbacks],
             "accepted": [a.model_dump() for a in self.policy.accept if a.id not in lapsed],
             "lapsed": sorted(lapsed),
             "policy": self.policy.model_dump(mode="json", exclude={"accept"}),

@@ -23,7 +23,7 @@ _CONCERN_HEADINGS = {
 
 
 def summarise(replay: Replay) -> str:
-    sections = (_answer, _wins, _failures, _other_concerns, _accepted, _besides)
+    sections = (_answer, _wins, _failures, _other_concerns, _evidence, _accepted, _besides)
     return "\n\n".join(text for section in sections if (text := "\n".join(section(replay))))
 
 
@@ -62,8 +62,21 @@ def _other_concerns(replay: Replay) -> Iterator[str]:
             yield from _concerns(concerns)
 
 
+def _evidence(replay: Replay) -> Iterator[str]:
+    texts = {difference.id: difference.text for difference in replay.differences}
+    for weighed in replay.evidence:
+        yield f"Evidence in {weighed.source}: {weighed.text}"
+        yield from (f"  settles: {clipped(texts[id])}" for id in weighed.settles)
+    standing = [setback for setback in replay.setbacks if not setback.accepted]
+    for setback in standing[:_SHOWN]:
+        yield f"  {setback.kind}  {setback.task}  attempt {setback.attempt}  [{setback.id}]"
+        yield f"    {clipped(setback.reason, 200)}"
+    yield from _more(len(standing) - _SHOWN, "verdict.json")
+
+
 def _accepted(replay: Replay) -> Iterator[str]:
     tasks = dict(replay.concerns.filter("accepted").select("id", "task").iter_rows())
+    tasks |= {setback.id: setback.task for setback in replay.setbacks}
     subjects = {id: f"task {task}" for id, task in tasks.items()} | {
         d.id: d.text for d in replay.differences
     }

@@ -11,6 +11,7 @@ import polars as pl
 
 from lab.activity import Logic
 from lab.memory.attempts import ATTEMPT_COLUMNS, attempts_of_ordered, in_task_order
+from lab.memory.governance import MASK, PSEUDONYM_PREFIX
 from lab.workbench.needs import Needs
 
 _TASKS_PER_REEL = 5_000
@@ -35,6 +36,8 @@ class Reel(NamedTuple):
     codes: list[int]
     payloads: list[str | None]
     times: list[datetime | None] | None
+    hides: bool
+    """Whether any payload holds a pseudonym or a masked value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +61,8 @@ class Tape:
             rows = self.distinct.slice(offset, sum(some))
             offset += rows.height
             times = rows["time"].to_list() if "time" in rows.columns else None
-            yield Reel(some, rows["code"].to_list(), rows["payload"].to_list(), times)
+            hides = bool(rows["payload"].str.contains_any([MASK, PSEUDONYM_PREFIX]).any())
+            yield Reel(some, rows["code"].to_list(), rows["payload"].to_list(), times, hides)
 
 
 def make_tape(inputs: pl.LazyFrame, needs: Needs | None) -> Tape:
