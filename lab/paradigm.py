@@ -99,8 +99,10 @@ class ModelElement:
     structure: Hashable = ()
     """All that decides when it runs, by name and not by id, less the text of its conditions and
     whether it has preconditions. Two versions of an element differ here if their order does."""
-    settings: Hashable = ()
+    settings: tuple[tuple[str, Hashable], ...] = ()
     """All that matters live and that replay cannot judge: mappings, prompts, timers, retries."""
+    triggers: frozenset[tuple[str, str]] = frozenset()
+    """Each listener that bears on it, and each element that ends it, with what it does."""
 
     @property
     def is_step(self) -> bool:

@@ -37,7 +37,7 @@ def elements_of(model: CaseModel) -> dict[str, ModelElement]:
         kind = _KINDS.get(item.tag) or _KINDS[item.family]
         structure, settings = _structure(model, item, fragments), _settings(item)
         elements[item.name] = ModelElement(
-            item.name, kind, item.place, item.decision, structure, settings
+            item.name, kind, item.place, item.decision, structure, settings, _triggers(model, item)
         )
     return elements
 
@@ -65,6 +65,20 @@ def _structure(
         pairs["applicability rules"] = tuple(map(_rule, planning.rules))
         pairs["planned with"] = tuple(n for n in fragments[planning.group] if n != item.name)
     return tuple((label, value) for label, value in pairs.items() if value)
+
+
+def _triggers(model: CaseModel, item: Item) -> frozenset[tuple[str, str]]:
+    ending = [part for criterion in item.exits for part in criterion.parts if part.items]
+    starting = [
+        part
+        for criterion in item.entries
+        for part in criterion.parts
+        if part.items and model.items[part.items[0]].tag.endswith("ventListener")
+    ]
+    return frozenset(
+        [(model.items[part.items[0]].name, "end it") for part in ending]
+        + [(model.items[part.items[0]].name, "start it") for part in starting]
+    )
 
 
 def _settings(item: Item) -> tuple[tuple[str, str], ...]:

@@ -29,7 +29,8 @@ def elements_of(flow: Declaration) -> dict[str, ModelElement]:
     for step in flow.steps.values():
         structure = _structure(step, before.get(step, ()))
         elements[step.name] = ModelElement(
-            step.name, _kind(step), step.place, step.decision, structure, _settings(step)
+            *(step.name, _kind(step), step.place, step.decision),
+            *(structure, _settings(step), _triggers(step)),
         )
         if listener := step.listener:
             for name in filter(None, (listener.event, listener.timer)):
@@ -56,6 +57,11 @@ def _structure(step: Step, before: tuple[Step, ...]) -> _Pairs:
         "decision": step.decision,
     }
     return _set(pairs.items())
+
+
+def _triggers(step: Step) -> frozenset[tuple[str, str]]:
+    listener = step.listener
+    return frozenset([(listener.timer, listener.then)] if listener and listener.timer else [])
 
 
 def _settings(step: Step) -> _Pairs:
