@@ -8,9 +8,9 @@ more than there are rules, which stays set while every value is among its column
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, cached_property, cmp_to_key
 from typing import Any
@@ -18,6 +18,7 @@ from typing import Any
 from lab import feel
 from lab.dmn.items import is_temporal, read_temporal
 from lab.dmn.memo import Memo
+from lab.dmn.regions import Regions
 from lab.dmn.table import Table, is_closed
 
 _SLOT = "c{}"
@@ -46,10 +47,10 @@ class Cell:
     limits: bool = False
     """Whether these are the column's allowed values."""
     compiled: Test | None = None
+    points: list[feel.Value] = field(init=False)
 
-    @property
-    def points(self) -> list[feel.Value]:
-        return points_of(self.tests.constants or ())
+    def __post_init__(self) -> None:
+        self.points = points_of(self.tests.constants or ())
 
 
 class Column:
@@ -68,7 +69,8 @@ class Column:
             flag = 1 << width - 1
             self.cells.append(Cell(header.allowed, flag, flag | flag << width, limits=True))
         self.fixed = [cell for cell in self.cells if self._is_fixed(cell)]
-        self.varying = [cell for cell in self.cells if not self._is_fixed(cell)]
+        fixed = set(self.fixed)
+        self.varying = [cell for cell in self.cells if cell not in fixed]
         """The cells that `lookups` lets through, and `narrow` then tests."""
         self.points = [point for cell in self.cells for point in cell.points]
         self._untested = (1 << 2 * width) - 1 - sum(cell.both for cell in self.fixed)
@@ -185,18 +187,10 @@ class Column:
     ) -> Lookup:
         """The constants cut an ordered type into regions, within which no cell changes its answer.
 
-        A region is tested when a value first falls in it. It starts from the nearest region known,
-        and asks only the cells with a constant between the two.
+        A region's mask is made when a value first falls in it, from that of the nearest one known.
         """
-        marks = [(wrap(p), cell) for cell in self.fixed for p in cell.points if type(p) in kinds]
-        points: list[Any] = []
-        cells_at: list[list[Cell]] = []
-        for point, cell in sorted(marks, key=lambda mark: mark[0]):
-            if not points or points[-1] != point:
-                points.append(point)
-                cells_at.append([])
-            cells_at[-1].append(cell)
-        count = len(points)
+        regions = Regions(self.fixed, kinds, wrap)
+        points, count = regions.points, len(regions.points)
         masks: list[int | None] = [None] * (2 * count + 1)
         known: list[int] = []
 
@@ -204,12 +198,10 @@ class Column:
             at = bisect_left(known, region)
             if neighbours := known[max(at - 1, 0) : at + 1]:
                 near = min(neighbours, key=lambda other: abs(other - region))
-                crossed = cells_at[min(near, region) // 2 : (max(near, region) + 1) // 2]
-                cells = {cell for cells in crossed for cell in cells}
-                mask = self._retest(masks[near] or 0, cells, value)
+                mask, (flipped, cells) = masks[near] or 0, regions.between(near, region)
             else:
-                mask = self._test_all(value)
-            masks[region] = mask
+                mask, (flipped, cells) = self._untested, regions.up_to(region)
+            mask = masks[region] = self._retest(mask ^ flipped, cells, value)
             insort(known, region)
             return mask
 
@@ -229,17 +221,15 @@ def _only_orders(cell: Cell) -> bool:
 
 def points_of(constants: Iterable[feel.Value]) -> list[feel.Value]:
     """The values at which a constant test can change its answer."""
-    return [point for point in _flattened(constants) if point is not None]
-
-
-def _flattened(constants: Iterable[feel.Value]) -> Iterator[feel.Value]:
+    points = []
     for constant in constants:
         if isinstance(constant, feel.Range):
-            yield from _flattened((constant.start, constant.end))
+            points += points_of((constant.start, constant.end))
         elif isinstance(constant, list):
-            yield from _flattened(constant)
-        else:
-            yield constant
+            points += points_of(constant)
+        elif constant is not None:
+            points.append(constant)
+    return points
 
 
 @cache

@@ -110,4 +110,8 @@ def loose_names(parsed: feel.Expression | feel.Tests) -> set[str]:
 
 def is_closed(parsed: feel.Expression | feel.Tests | None) -> bool:
     """Whether it reads nothing from the scope."""
-    return parsed is None or not (parsed.reads or loose_names(parsed))
+    if parsed is None or isinstance(parsed.tree, tree.Literal):
+        return True
+    if isinstance(parsed, feel.Tests) and parsed.is_literal:
+        return True
+    return not (parsed.reads or loose_names(parsed))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 from lab.errors import UsageError
 from lab.feel import juel, reads, shapes, tree
@@ -14,7 +15,7 @@ from lab.feel.names import Names
 from lab.feel.parser import Parser
 from lab.feel.tree import INPUT, Literal, Node, Source, UnaryTests
 from lab.feel.types import Type
-from lab.feel.values import VARIABLE, Evaluator, Path, Scope, Value
+from lab.feel.values import VARIABLE, Evaluator, Path, Range, Scope, Value
 
 
 @dataclass(frozen=True)
@@ -108,18 +109,20 @@ class Tests(_Parsed):
     @cached_property
     def constants(self) -> tuple[Value, ...] | None:
         """Each test as a value or a `Range`, or None if one of them is not constant."""
-        values = []
-        for test in self.tree.tests:
-            if not isinstance(test, Literal) and shapes.is_condition(test):
-                return None
-            if (
-                value := constant(
-                    test if isinstance(test, Literal) else replace(self.node, tree=test)
-                )
-            ) is VARIABLE:
-                return None
-            values.append(value)
-        return tuple(values)
+        values = tuple(map(self._constant, self.tree.tests))
+        return None if any(value is VARIABLE for value in values) else values
+
+    @property
+    def is_literal(self) -> bool:
+        """Each test is a literal or a range of two numbers, as in most cells."""
+        return all(type(test) is Literal or _is_literal_range(test) for test in self.tree.tests)
+
+    def _constant(self, test: Node) -> Value:
+        if isinstance(test, Literal):
+            return test.value
+        if _is_literal_range(test):
+            return Range(constant(test.low), constant(test.high), test.low_closed, test.high_closed)
+        return VARIABLE if shapes.is_condition(test) else constant(replace(self.node, tree=test))
 
     def compile(self, strict: bool = False) -> Callable[[Value, Scope], bool | None]:
         """A function from the input and a scope to true, false or null."""
@@ -166,6 +169,13 @@ def parse_tests(
 def parse_type(text: str, types: Mapping[str, Type] | None = None) -> Type:
     """Parse a type such as `list<number>`. `types` are the item definitions."""
     return (types or {}).get(text) or Parser(text, defined=types).whole_type()
+
+
+def _is_literal_range(test: Node) -> TypeGuard[tree.Interval]:
+    match test:
+        case tree.Interval(Literal(low), Literal(high)):
+            return type(low) in (int, Decimal) and type(high) in (int, Decimal)
+    return False
 
 
 def _indexed(names: Iterable[str]) -> Names:

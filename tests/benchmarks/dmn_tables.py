@@ -1,5 +1,6 @@
 """`decide` and `decide_frame` beside zen-engine, on the same synthetic tables and rows."""
 
+import gc
 import random
 import sys
 import time
@@ -102,18 +103,19 @@ def plain(answer):
 
 
 def timed(work, count):
+    gc.collect()  # so that nobody pays for the garbage of the one before
     start = time.process_time()
     result = work()
     return result, (time.process_time() - start) / count * 1e6
 
 
 def compare(count, policy, frame, rng):
-    """Microseconds of CPU for a row. Each engine first meets other rows; a frame starts cold."""
+    """Microseconds of CPU for a row. Cold is a fresh table's first rows; a frame starts cold."""
     rules, rows = make_rules(count, policy, rng), frame.head(CALLS).to_dicts()
     others = frame.tail(WARM_UP).to_dicts()
     evaluate, decide = theirs(rules, policy).evaluate, ours(rules, policy).decide
     for_frame = ours(rules, policy)
-    timed(lambda: [evaluate("D", row) for row in others], WARM_UP)
+    _, peer_cold = timed(lambda: [evaluate("D", row) for row in others], WARM_UP)
     _, cold = timed(lambda: [decide("D", row) for row in others], WARM_UP)
     answers, peer = timed(lambda: [evaluate("D", row) for row in rows], CALLS)
     decided, single = timed(lambda: [decide("D", row) for row in rows], CALLS)
@@ -121,22 +123,27 @@ def compare(count, policy, frame, rng):
     expected = [plain(answer) for answer in answers]
     assert decided == expected, "decide and zen disagree"
     assert series.head(CALLS).to_list() == expected, "decide_frame and zen disagree"
-    return peer, cold, single, bulk
+    return (peer_cold, cold), (peer, single), (peer, bulk)
 
 
 def main():
     rng = random.Random(7)
     frame, missed = make_frame(FRAME_ROWS, rng), False
-    print("rules  policy    zen µs  cold µs  decide µs  ratio  frame µs  ratio")
+    headings = (f"first {WARM_UP:,} calls", f"next {CALLS:,} calls", "decide_frame")
+    print(" " * 15 + "".join(f"{heading:>24}" for heading in headings))
+    print("rules  policy  " + "   zen µs  our µs  ratio" * 3)
     for count in (10, 200):
         for policy in ("FIRST", "UNIQUE", "COLLECT"):
-            peer, cold, single, bulk = compare(count, policy, frame, rng)
-            short = peer / single < DECIDE_TARGET or peer / bulk < FRAME_TARGET
-            missed |= short
-            print(
-                f"{count:5}  {policy:8}{peer:8.1f}{cold:9.1f}{single:11.2f}{peer / single:7.1f}"
-                f"{bulk:10.3f}{peer / bulk:7.0f}{'  missed' if short else ''}"
-            )
+            line = f"{count:5}  {policy:8}"
+            targets = (DECIDE_TARGET, DECIDE_TARGET, FRAME_TARGET)
+            for (peer, own), target in zip(
+                compare(count, policy, frame, rng), targets, strict=True
+            ):
+                missed |= (short := peer / own < target)
+                line += f"{peer:9.1f}{own:8.2f}{peer / own:6.1f}{'!' if short else ' '}"
+            print(line)
+    if missed:
+        print("! marks a missed target")
     sys.exit(missed)
 
 
