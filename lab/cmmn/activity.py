@@ -97,7 +97,7 @@ class ActivityCase:
         for slot in slots:
             if slot.instances:
                 found[slot.item.name] = state_of(slot)
-            for instance in slot.instances:
+            for instance in tuple(slot.instances):  # one of a stage's equal copies will do
                 slots += run.slots(instance)
         return found
 

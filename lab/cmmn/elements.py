@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Literal
 
+from lab.cmmn.markup import LISTENERS
 from lab.cmmn.model import CaseModel, Criterion, Item, OnPart, Rule
 from lab.errors import ModelError
 from lab.paradigm import Condition, ModelElement
@@ -73,7 +74,7 @@ def _triggers(model: CaseModel, item: Item) -> frozenset[tuple[str, str]]:
         part
         for criterion in item.entries
         for part in criterion.parts
-        if part.items and model.items[part.items[0]].tag.endswith("ventListener")
+        if part.items and model.items[part.items[0]].tag in LISTENERS
     ]
     return frozenset(
         [(model.items[part.items[0]].name, "end it") for part in ending]

@@ -64,7 +64,9 @@ class Run:
     def slots(self, stage: Instance) -> Iterator[Slot]:
         return map(stage.slot, self.wiring.children(stage.item) if stage.slots else ())
 
-    def scopes(self, item: Item, source: Instance | None = None) -> list[Scope]:
+    def scopes(
+        self, item: Item, source: Instance | None = None, *, every_copy: bool = True
+    ) -> list[Scope]:
         """The started instances of the item's stage or, where there is none, the scope that would
         hold one. An event from `source` stays within the stage instances around it."""
         around = {instance.item: instance for instance in source.lineage()} if source else {}
@@ -72,17 +74,19 @@ class Run:
         for stage in (self.wiring.items[index] for index in item.path[:-1]):
             inner: list[Scope] = []
             for scope in scopes:
-                instances = scope.slot(stage).instances if scope.slots else []
-                started = [i for i in instances if i.slots and i.state not in ENDED]
-                inner += [around[stage]] if stage in around else started
-                if stage not in around and not started:
+                if stage in around:
+                    inner.append(around[stage])
+                elif scope.slots and (started := scope.slot(stage).started(every_copy)):
+                    inner += started
+                else:
                     found.append(scope)
             scopes = inner
         return found + scopes
 
     def homes(self, item: Item) -> list[Slot]:
-        """The item's slot in each started instance of its stage."""
-        return [scope.slot(item) for scope in self.scopes(item) if holds_directly(scope, item)]
+        """The item's slot in each started instance of its stage; of equal ones, in the oldest."""
+        scopes = self.scopes(item, every_copy=False)
+        return [scope.slot(item) for scope in scopes if holds_directly(scope, item)]
 
     # Transitions
 

@@ -58,8 +58,8 @@ class StandardCase:
         slots = [run.case]
         for slot in slots:
             for instance in slot.instances:
+                slots += run.slots(instance)  # first, as it separates the copies of a stage
                 yield instance
-                slots += run.slots(instance)
 
 
 @dataclass(eq=False)

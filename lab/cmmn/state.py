@@ -79,6 +79,11 @@ class Instance(Scope):
         """For a stage that has yet to start: the contents of the instance that it takes up from."""
         self.copies = copies
 
+    def slot(self, item: Item) -> Slot:
+        """What happens inside a stage happens to one copy of it, the oldest."""
+        self.separate()
+        return Scope.slot(self, item)
+
     def freeze(self) -> Frozen:
         marks = (self.before, self.required, self.spare, self.origin, self.used, self.legacy)
         return (self.state, *marks, self.contents())
@@ -119,6 +124,16 @@ class Slot:
                 instance.separate()
                 yield instance
 
+    def started(self, every_copy: bool) -> list[Instance]:
+        """The instances of a stage that have their children, and have not ended."""
+        found = []
+        for instance in self.instances:
+            if instance.slots and instance.state not in ENDED:
+                if every_copy:
+                    instance.separate()
+                found.append(instance)
+        return found
+
     @property
     def may_repeat(self) -> bool:
         """Whether an entry criterion could still bring a new instance."""
@@ -135,7 +150,7 @@ class Slot:
         runs: list[Frozen] = []
         for instance in kept or self.instances[-1:]:
             frozen, copies = instance.freeze(), instance.copies
-            if runs and not instance.slots and runs[-1][:-1] == frozen:
+            if runs and runs[-1][:-1] == frozen:
                 copies += runs.pop()[-1]
             runs.append((*frozen, copies))
         return tuple(runs), self.closed, self.used, self.occurred

@@ -317,3 +317,23 @@ def test_what_an_activity_cannot_run_is_refused(text, message):
     with pytest.raises(ModelError, match=message) as caught:
         cmmn.ActivityCase(model)
     assert caught.value.place.line and caught.value.help
+
+
+@pytest.mark.parametrize("inner", [step("Pay"), item("Pay"), item("Pay", manual=True)])
+@pytest.mark.parametrize("entry", ["Check.complete", "if ready", "Check.complete if ready"])
+@pytest.mark.parametrize("manual", [False, True])
+def test_a_request_does_not_start_a_stage_past_its_entry_criteria(inner, entry, manual):
+    guarded = stage("Outer", stage("Inner", inner, manual=manual), entry=entry, manual=manual)
+    task = Task(step("Check"), guarded, false=["ready"])
+    before = task.state
+    assert "Outer" in task.do("request", "Pay").message
+    assert (task.state, task.askable) == (before, ["Check"])
+    task.run("Check").turn_true("ready")
+    assert task.do("request", "Pay") is None
+
+
+def test_a_step_that_follows_an_item_outside_still_waits_for_its_stage():
+    task = Task(step("A"), stage("S", step("Pay", "A.complete"), entry="if ready"), false=["ready"])
+    assert task.run("A").do("request", "Pay").cause == "condition"
+    task.turn_true("ready")
+    assert task.do("request", "Pay") is None
