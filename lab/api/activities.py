@@ -19,6 +19,7 @@ def scaffold(
     *,
     out: str | PathLike[str] | None = None,
     name: str | None = None,
+    force: bool = False,
 ) -> Activity:
     """A baseline that allows every recorded step. With `out`, it is also written there."""
     from lab.activity.scaffold import scaffold
@@ -29,7 +30,7 @@ def scaffold(
     )
     if out is None:
         return activity
-    activity.save(out)
+    activity.save(out, force=force)
     return Activity.load(out)
 
 

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from lab.cli.amend import AmendCommand, amend
+from lab.cli.amend import AmendCommand, Force, amend
+from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -19,15 +20,18 @@ class Format(StrEnum):
 
 
 @commands.command()
+@selecting
 def scaffold(
+    selection: Selection,
     dataset: Annotated[Path, typer.Argument(metavar="DATASET")],
     out: Annotated[Path, typer.Option(metavar="ACTIVITY", help="The folder to write.")],
     name: Annotated[str | None, typer.Option(help="By default, the dataset's name.")] = None,
+    force: Force = False,
 ) -> None:
     """Write a baseline that allows every recorded step."""
     from lab.api import activities
 
-    activity = activities.scaffold(dataset, out=out, name=name)
+    activity = activities.scaffold(selection.open(dataset), out=out, name=name, force=force)
     print(f"wrote {out}: {_counted(len(activity.logic.steps), 'step')}, allowed in any order")
 
 

@@ -18,6 +18,7 @@ One: TypeAlias = list[str] | None
 Two: TypeAlias = list[tuple[str, str]] | None
 Three: TypeAlias = list[tuple[str, str, str]] | None
 Four: TypeAlias = list[tuple[str, str, str, str]] | None
+Force: TypeAlias = Annotated[bool, typer.Option("--force", help="Replace the activity at --out.")]
 
 _ORDER = "lab.amend.order"
 _RULES, _TABLES, _STEPS, _REST = "Preconditions and criteria", "Tables", "Steps", "The rest"
@@ -54,6 +55,7 @@ def amend(
     context: typer.Context,
     activity: Annotated[Path, typer.Argument(metavar="ACTIVITY")],
     out: Annotated[Path, typer.Option(metavar="ACTIVITY", help="A new folder, or the same one.")],
+    force: Force = False,
     require: Annotated[Two, _option(_RULES, "STEP FEEL", "Add a precondition.")] = None,
     change_precondition: Annotated[Three, _option(_RULES, "STEP OLD NEW")] = None,
     remove_precondition: Annotated[Two, _option(_RULES, "STEP FEEL")] = None,
@@ -98,7 +100,7 @@ def amend(
         raise UsageError("there is nothing to amend", help="add an option: see `lab amend --help`")
     amended = Activity.load(activity).amend(*given)
     amended = amended.refresh_manual() if refresh_manual else amended
-    amended.save(out)
+    amended.save(out, force=force)
     for increment in given:
         done = any(increment is applied for applied in amended.increments)
         print(increment if done else f"{increment} (it is so already)")

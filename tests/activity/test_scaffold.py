@@ -110,3 +110,26 @@ def test_other_work_is_not_written_over(cli, copy, tmp_path):
     folder, dataset = copy("refund"), dataset_of(tmp_path, task("a", *step("x")))
     assert cli("scaffold", dataset.path, "--out", folder).code == 2
     assert Activity.load(folder).name == "refund"
+
+
+def test_force_replaces_an_activity_and_nothing_else(cli, copy, tmp_path):
+    folder, dataset = copy("refund"), dataset_of(tmp_path, task("a", *step("x")))
+    (folder / ".keep").write_text("mine")
+    assert cli("scaffold", dataset.path, "--out", folder, "--force").code == 0
+    assert Activity.load(folder).hash == scaffold(dataset).hash
+    assert (folder / ".keep").read_text() == "mine"
+    amend = ("amend", folder, "--require", "x", "args.n > 1", "--out")
+    other = copy("statement")
+    assert "--force" in cli(*amend, other).err
+    assert cli(*amend, other, "--force").code == 0
+    assert Activity.load(other).hash == scaffold(dataset).require("x", "args.n > 1").hash
+    for precious in (dataset.path, tmp_path):
+        before = sorted(tmp_path.rglob("*"))
+        assert cli(*amend, precious, "--force").code == 2
+        assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_only_the_chosen_tasks_give_steps(cli, tmp_path):
+    dataset = dataset_of(tmp_path, task("a", *step("x")), task("b", *step("y")))
+    assert cli("scaffold", dataset.path, "--task", "b", "--out", tmp_path / "base").code == 0
+    assert list(Activity.load(tmp_path / "base").logic.steps) == ["y"]
