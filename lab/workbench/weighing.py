@@ -1,21 +1,21 @@
-"""Weighs re-runs and evals: which differences they settle, and what they hold against a candidate."""
+"""Weighs re-runs and evals: which differences they settle, and what they hold against them."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import NamedTuple
 
 import polars as pl
 
 from lab.activity import Activity
 from lab.activity.rules import digest_of
 from lab.workbench import exercise
-from lab.workbench.evidence import EvalRecord, Exhibit, RerunRecord, Run
+from lab.workbench.evidence import EvalRecord, Exhibit, RerunRecord, Run, drawn
 from lab.workbench.gate import Evidence, Reason, Setback, SortedDifference, counted
 from lab.workbench.policy import GatePolicy
-
-_Attempt = tuple[str, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +26,17 @@ class Weighed:
     """`rerun` or `skill-eval`."""
     source: str
     digest: str
-    """The SHA-256 of its result file."""
+    """The seal of its result file."""
     text: str
     settles: tuple[str, ...]
     """The ids of the differences that it helped to settle."""
+
+
+class _Kept(NamedTuple):
+    wins: list[list[tuple[str, frozenset[str]]]]
+    """For each win that counts: the exhibit and the marks of each of its runs from the start."""
+    gap: str | None
+    """The task of a win that was not re-run, where wins drawn after it were."""
 
 
 def weigh(
@@ -75,9 +82,8 @@ def _setbacks(
     accepted: Collection[str],
 ) -> Iterator[Setback]:
     """A win counts even if the gate's selection leaves it out, but not once it is disputed."""
-    runs = [
-        r for *_, r in _runs(exhibits) if r.label == "win" and r.outcome in ("broke", "undecided")
-    ]
+    wins = (run for *_, run in _runs(exhibits) if run.label == "win")
+    runs = [run for run in wins if run.outcome in ("broke", "undecided")]
     named = attempts.filter(pl.col("task").is_in([run.task for run in runs]), label="failure")
     disputed = set(named.select("task", "attempt").rows())
     found = dict.fromkeys(
@@ -90,58 +96,71 @@ def _setbacks(
         yield Setback(id, task, attempt, kind, reason, id in accepted)
 
 
-def _kept_wins(
-    exhibits: Sequence[Exhibit], replayed: Evidence
-) -> Mapping[_Attempt, list[tuple[str, frozenset[str]]]]:
-    """The wins that every run kept, with the exhibit and the marks of each run from the start."""
-    runs = list(_runs(exhibits))
-    wins = replayed.attempts.filter(
-        pl.col("task").is_in(list({run.task for *_, run in runs} - {*replayed.mined_from})),
-        label="win",
-        accepted=False,
-    )
-    sound = set(wins.select("task", "attempt").rows()) - {
-        (run.task, run.attempt) for *_, run in runs if run.outcome not in ("kept", "skipped")
-    }
-    kept = defaultdict(list)
-    for exhibit, record, run in runs:
-        if record.start == "start" and run.outcome == "kept" and (run.task, run.attempt) in sound:
-            kept[run.task, run.attempt].append((exhibit.digest, frozenset(run.exercised)))
-    return kept
+def _kept_wins(exhibits: Sequence[Exhibit], replayed: Evidence) -> _Kept:
+    """Wins count in the order of the draw, up to the first that was left out: none is picked."""
+    from_start, spoilt = defaultdict(list), set()
+    for exhibit, record, run in _runs(exhibits):
+        if run.outcome not in ("kept", "skipped"):
+            spoilt.add((run.task, run.attempt))
+        if record.start == "start" and run.label == "win":
+            marks = frozenset(run.exercised if run.outcome == "kept" else ())
+            from_start[run.task, run.attempt].append((exhibit.digest, marks))
+    if not from_start:
+        return _Kept([], None)
+    unmined = ~pl.col("task").is_in(list(replayed.mined_from))
+    wins = replayed.attempts.filter(unmined, label="win", accepted=False)
+    order = drawn(wins.select("task", "attempt").rows())
+    unbroken = list(takewhile(from_start.__contains__, order))
+    rest = order[len(unbroken) :]
+    gap = rest[0][0] if any(win in from_start for win in rest) else None
+    return _Kept([from_start[win] for win in unbroken if win not in spoilt], gap)
 
 
 def _settled(
     difference: SortedDifference,
     demanded: exercise.Marks,
     exhibits: Sequence[Exhibit],
-    kept: Mapping[_Attempt, list[tuple[str, frozenset[str]]]],
+    kept: _Kept,
     policy: GatePolicy,
 ) -> tuple[SortedDifference, set[str]]:
-    showing = [{digest for digest, marks in runs if demanded <= marks} for runs in kept.values()]
-    count, needed = sum(map(bool, showing)), max(1, policy.min_wins)
-    digests = set().union(*showing) if count >= needed else set()
-    digests |= {e.digest for e in exhibits if demanded <= _shown_by_eval(e.record)}
+    showing = [{digest for digest, marks in runs if demanded <= marks} for runs in kept.wins]
+    wins, needed = sum(map(bool, showing)), max(1, policy.min_wins)
+    # Two evals may hold the same cases, so theirs are not added up.
+    cases = {exhibit.digest: _cases_showing(demanded, exhibit.record) for exhibit in exhibits}
+    most_cases = max(cases.values(), default=0)
+    digests: set[str] = set().union(*showing) if wins >= needed else set()
+    digests |= {digest for digest, count in cases.items() if count >= needed}
     if digests:
-        return replace(difference, status="settled", count=count or None), digests
-    so_far = f" ({count:,} so far)" if exhibits else ""
+        return replace(difference, status="settled", count=max(wins, most_cases)), digests
     remedy = (
         f"give as `--evidence` a `lab rerun` from the start that keeps {counted(needed, 'win')} "
-        f"in which {' and '.join(sorted(demanded))}{so_far}"
+        f"in which {' and '.join(sorted(demanded))}"
     )
+    if kept.gap:
+        remedy += f" ({wins:,} so far: it left out `{kept.gap}`; re-run all wins, or a `--sample`)"
+    elif kept.wins:
+        remedy += f" ({wins:,} so far)"
     if all(mark.endswith("was loaded") for mark in demanded):
-        remedy += ", or a passing `lab skill eval` that loads it"
+        remedy += f", or a whole, passing `lab skill eval` of {counted(needed, 'such case')}"
+        remedy += f" ({most_cases:,} so far)" * bool(most_cases)
     return replace(difference, remedy=remedy), digests
 
 
 def _passes(record: EvalRecord) -> bool:
-    cases = record.cases
-    return record.gate == "pass" and cases.passed > 0 and not (cases.failed or cases.errors)
+    return 0 < record.cases.passed == record.cases.total
 
 
-def _shown_by_eval(record: RerunRecord | EvalRecord) -> set[str]:
-    if isinstance(record, RerunRecord) or record.partial or not _passes(record):
-        return set()
-    return {exercise.loaded(record.skill.name, file) for file in record.loaded}
+def _is_foreign(record: EvalRecord) -> bool:
+    return record.evals.skill_name not in ("", record.skill.name)
+
+
+def _cases_showing(demanded: exercise.Marks, record: RerunRecord | EvalRecord) -> int:
+    if isinstance(record, RerunRecord):
+        return 0
+    if record.partial or _is_foreign(record) or not _passes(record):
+        return 0
+    shown = {exercise.loaded(record.skill.name, file): n for file, n in record.loaded.items()}
+    return min(shown.get(mark, 0) for mark in demanded)
 
 
 def _faults(exhibit: Exhibit) -> Iterator[Reason]:
@@ -166,11 +185,22 @@ def _kind(exhibit: Exhibit) -> str:
 
 def _told(record: RerunRecord | EvalRecord) -> str:
     if isinstance(record, EvalRecord):
-        cases, some = record.cases, ", of some of its cases only" * record.partial
-        passed = f"{cases.passed:,} of {cases.total:,} pass"
-        return f"an eval of `{record.skill.name}` on {record.model}{some}: {passed}"
-    counts = Counter(run.outcome for run in record.runs if run.label == "win")
-    wins = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.most_common()) or "none"
-    start = f"the {record.start}" if isinstance(record.start, str) else f"entry {record.start}"
-    unjudged = f"; not compared: {', '.join(record.free_text)}" * bool(record.free_text)
-    return f"a re-run from {start} on {', '.join(record.models)}; wins: {wins}{unjudged}"
+        passed = f"{record.cases.passed:,} of {record.cases.total:,} pass"
+        lead = f"an eval of `{record.skill.name}` on {record.model.name}: {passed}"
+        caveats = {
+            "some of its cases were left out": record.partial,
+            f"its cases were written for `{record.evals.skill_name}`": _is_foreign(record),
+            f"{counted(record.not_graded, 'expectation')} not graded": bool(record.not_graded),
+        }
+    else:
+        counts = Counter(run.outcome for run in record.runs if run.label == "win")
+        wins = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.most_common())
+        start = f"the {record.start}" if isinstance(record.start, str) else f"entry {record.start}"
+        models = ", ".join(record.models)
+        lead = f"a re-run from {start} on {models}; runs of wins: {wins or 'none'}"
+        mocked = sum(bool(run.mocked) for run in record.runs)
+        caveats = {
+            f"not compared: {', '.join(record.free_text)}": bool(record.free_text),
+            f"mocks answered in {counted(mocked, 'run')}": bool(mocked),
+        }
+    return "; ".join([lead, *(text for text, applies in caveats.items() if applies)])

@@ -1,0 +1,1 @@
+"""Compares versions of an activity, or recorded tasks, side by side."""
