@@ -37,10 +37,12 @@ def gate(
     """
     out, evidence = Path(out), folders(evidence)
     clear(out, evidence)
+    tasks = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    newest = Dataset.open(tasks.path)
     result = replay(tasks, baseline, candidate, gate=gate, evidence=evidence)
     result.save(out)
     tell(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
-    _track(result, out, (), tell)
+    _track(result, newest, out, (), tell)
     return result
 
 
@@ -56,12 +58,12 @@ def holding(terms: Terms, gate: GatePolicy | FilePath | None) -> GatePolicy:
     )
 
 
-def _track(result: Replay, out: Path, reports: Iterable[str], tell: Tell) -> None:
+def _track(result: Replay, newest: Dataset, out: Path, reports: Iterable[str], tell: Tell) -> None:
     """`reports` name the files of `out` to send beside the verdict, the attempts and the models."""
     files = {name: (out / name).read_bytes() for name in reports}
     with results_kept(out):
         store = Store()
-        run = gates.track(store, result, files)
+        run = gates.track(store, result, newest, files)
         proposals = Proposals(store).note_replay(result.baseline.hash, result.candidate.hash)
     tell(f"Tracked as run {run} in {store.address}")
     for proposal in proposals:

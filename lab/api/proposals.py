@@ -11,15 +11,19 @@ from lab.activity import Activity
 from lab.activity.diff import Difference, diff
 from lab.api import gates as gating
 from lab.api.gates import Evidence, Tell
-from lab.api.library import open_activity
+from lab.api.library import open_activity, self_contained
 from lab.api.replays import FilePath, clear
+from lab.distill.lessons import Lesson
+from lab.distill.result import Distillation
 from lab.errors import LabError, UsageError
 from lab.memory import Dataset
 from lab.tracking import gates, release
 from lab.tracking.address import ReleaseError
 from lab.tracking.gates import GateRun, Terms
+from lab.tracking.lessons import TrackedLessons
 from lab.tracking.logbook import Logbook
 from lab.tracking.proposals import Proposal, Proposals, Status
+from lab.tracking.runs import results_kept
 from lab.tracking.store import Store
 from lab.workbench import GatePolicy, Replay
 
@@ -38,6 +42,20 @@ class Dossier:
     """That of the gate which released it, or else of the latest."""
     obstacle: LabError | None
     """Why an open proposal cannot be approved now."""
+    reservations: tuple[str, ...]
+    """What a passing gate may hide, or what the person who released it waived."""
+    waiver: str | None
+    """The id to approve it with, in spite of them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    """What a distillation added to the store."""
+
+    lessons: list[Lesson]
+    """Those that were new."""
+    proposal: Proposal | None
+    """That of its candidate, if it recommends anything."""
 
 
 def propose(
@@ -49,11 +67,28 @@ def propose(
     lessons: Iterable[str] = (),
 ) -> Proposal:
     """Stores a copy of the candidate, to replace `baseline`: by default its live version."""
-    new = open_activity(candidate)
+    new = self_contained(open_activity(candidate))
     old = open_activity(f"{new.name}@live" if baseline is None else baseline)
     changes = "; ".join(each.text for each in diff(old, new) if each.sort != "cosmetic")
     tasks = [must_catch] if isinstance(must_catch, str) else must_catch
     return Proposals(Store()).add(old, new, tasks, statement or changes, lessons)
+
+
+def track_distillation(distillation: Distillation, out: FilePath) -> Tracked:
+    """Keeps its lessons, and proposes its candidate. Its results are in `out` already."""
+    baseline, candidate = distillation.baseline, distillation.candidate
+    with results_kept(Path(out)):
+        new = TrackedLessons().add(distillation.lessons)
+        if candidate.hash == baseline.hash:
+            return Tracked(new, None)
+        proposal = propose(
+            candidate,
+            baseline=baseline,
+            must_catch=distillation.policy.must_catch,
+            statement="\n".join(each.statement for each in distillation.recommended),
+            lessons=[each.lesson for each in distillation.recommended if each.lesson],
+        )
+    return Tracked(new, proposal)
 
 
 def proposals(activity: str | None = None, *, status: str | None = None) -> list[Proposal]:
@@ -68,20 +103,27 @@ def dossier(id: str) -> Dossier:
     """What a proposal changes, what its gates found, and whether it can be approved."""
     store = Store()
     proposal = Proposals(store).get(id)
-    contents, obstacle = Proposals(store).contents(proposal), None
+    contents, cleared, obstacle = Proposals(store).contents(proposal), None, None
     if proposal.decision is None:
         try:
             history = Logbook(store, proposal.activity).read()
-            release.clearance(store, proposal, contents.candidate, history)
+            cleared = release.clearance(store, proposal, contents.candidate, history)
         except ReleaseError as error:
             obstacle = error
     runs = gates.between(store, proposal.baseline, proposal.candidate)
     deciding = proposal.decision and proposal.decision.gate
-    readable = [run for run in runs if run.gate != "unfinished" and deciding in (None, run.run)]
-    verdict = gates.read(store, readable[-1])[0] if readable else None
-    differences = diff(contents.baseline, contents.candidate)
+    readable = [run for run in runs if run.is_whole and deciding in (None, run.run)]
+    waived = proposal.decision.waived if proposal.decision else ()
     return Dossier(
-        proposal, contents.candidate, differences, contents.terms, runs, verdict, obstacle
+        proposal=proposal,
+        candidate=contents.candidate,
+        differences=diff(contents.baseline, contents.candidate),
+        terms=contents.terms,
+        gates=runs,
+        verdict=gates.read(store, readable[-1]).verdict if readable else None,
+        obstacle=obstacle,
+        reservations=cleared.reservations if cleared else waived,
+        waiver=cleared.waiver if cleared else None,
     )
 
 
@@ -108,9 +150,12 @@ def replay_proposal(
     return gating.gate(tasks, old, new, out=out, gate=policy, evidence=evidence, tell=tell)
 
 
-def approve(id: str, *, by: str, reason: str = "") -> Proposal:
-    """Makes the candidate live, or raises a `ReleaseError` that says why not."""
-    return release.approve(Store(), id, by, reason)
+def approve(id: str, *, by: str, reason: str = "", waive: str | None = None) -> Proposal:
+    """Makes the candidate live, or raises a `ReleaseError` that says why not.
+
+    `waive` is the id that such an error, or the dossier, gives to the reservations about a gate.
+    """
+    return release.approve(Store(), id, by, reason, waive)
 
 
 def reject(id: str, *, by: str, reason: str = "") -> Proposal:

@@ -9,7 +9,7 @@ from pathlib import Path
 from lab.activity import Activity
 from lab.api import gates as gating
 from lab.api.gates import Evidence, Tell
-from lab.api.library import open_activity, reference
+from lab.api.library import open_activity, reference, self_contained
 from lab.api.proposals import propose
 from lab.api.replays import FilePath, clear
 from lab.errors import UsageError
@@ -59,6 +59,7 @@ def install(
     gate: GatePolicy | FilePath | None = None,
     evidence: Evidence = (),
     activate: bool = False,
+    waive: str | None = None,
     tell: Tell = lambda line: None,
 ) -> Installed:
     """Adds a version, after the static review and a passing gate against the live one.
@@ -73,7 +74,7 @@ def install(
         clear(Path(out), evidence)
     store = Store()
     library = Library(store)
-    assembly = library.assemble(open_activity(package))
+    assembly = library.assemble(self_contained(open_activity(package)))
     new, history, number = assembly.activity, assembly.history, assembly.installed_as
     if tasks is not None and (number is None or number != history.current):
         old = assembly.live or new
@@ -83,9 +84,9 @@ def install(
         _needs_pass(result, assembly)
     is_new = number is None
     if number is None:
-        number = library.install(assembly, by, reason, activate=activate).version
+        number = library.install(assembly, by, reason, waive, activate=activate).version
     elif activate and number != history.live:
-        library.activate(new.name, number, by, reason)
+        library.activate(new.name, number, by, reason, waive)
     return Installed(_version(library, new.name, number), is_new, assembly.kept)
 
 
@@ -96,13 +97,13 @@ def versions(name: str | None = None) -> list[Version]:
     return [version for history in histories for version in library.versions(history)]
 
 
-def activate(version: str, *, by: str, reason: str = "") -> Version:
+def activate(version: str, *, by: str, reason: str = "", waive: str | None = None) -> Version:
     """Makes `name@3` live. That takes a passing gate of it against the version now live."""
     name, number = reference(version)
     if number is None:
         raise UsageError("say which version to activate", help=f"write it as `{name}@2`")
     library = Library(Store())
-    return _version(library, name, library.activate(name, number, by, reason).version)
+    return _version(library, name, library.activate(name, number, by, reason, waive).version)
 
 
 def retire(version: str, *, by: str, reason: str = "") -> Version:
@@ -138,7 +139,7 @@ def lineage(name: str) -> Lineage:
 
 
 def export(version: str, out: FilePath) -> Activity:
-    """Writes `name@3` or `name@live` to a new folder, byte for byte."""
+    """Writes `name@3` or `name@live` to a new folder."""
     activity = Library(Store()).load(*reference(version))
     activity.save(out)
     return activity

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from lab.cli.printing import AsJson, By, Reason, print_json, print_table, say
+from lab.cli.printing import AsJson, By, Reason, Waive, print_json, print_table, say
 from lab.cli.proposals import announce
 from lab.cli.replays import EvidenceOption, GateOption
 from lab.cli.selection import Selection, selecting
@@ -31,6 +31,7 @@ def install(
     evidence: EvidenceOption = None,
     activate: Annotated[bool, Option("--activate", help="Also make it live.")] = False,
     reason: Reason = "",
+    waive: Waive = None,
 ) -> None:
     """Add a version, after `lab check` and a passing gate against the live one.
 
@@ -50,6 +51,7 @@ def install(
             gate=gate,
             evidence=evidence or (),
             activate=activate,
+            waive=waive,
             tell=print,
         )
     except versions.GateNotPassed as error:
@@ -89,11 +91,11 @@ def versions(
 
 
 @commands.command()
-def activate(version: _Version, by: By, reason: Reason = "") -> None:
+def activate(version: _Version, by: By, reason: Reason = "", waive: Waive = None) -> None:
     """Make an installed version live. It needs a passing gate against the one now live."""
     from lab.api.versions import activate
 
-    say(f"{activate(version, by=by, reason=reason)} is live.")
+    say(f"{activate(version, by=by, reason=reason, waive=waive)} is live.")
 
 
 @commands.command()
@@ -141,9 +143,8 @@ def lineage(name: _Name, as_json: AsJson = False) -> None:
     rows = []
     for e in found.events:
         action = e.action + ", live" * (e.action == "install" and e.goes_live)
-        rows.append(
-            (e.time, action, e.version or None, e.parent, e.by, e.proposal, e.gate, e.reason)
-        )
+        reason = " ".join([e.reason, *(f"[waived: {each}]" for each in e.waived)])
+        rows.append((e.time, action, e.version or None, e.parent, e.by, e.proposal, e.gate, reason))
     print_table(header, rows, "")
 
 

@@ -9,6 +9,9 @@ import typer
 
 By = Annotated[str, typer.Option(metavar="NAME", help="The person who decides.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+Waive = Annotated[
+    str | None, typer.Option(metavar="W-ID", help="Answer for the reservations about its gate.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -8,7 +8,17 @@ import typer
 from typer import Argument, Option
 
 from lab.cli.gates import Out, Tasks
-from lab.cli.printing import AsJson, By, Reason, print_json, print_table, say, shortened, when
+from lab.cli.printing import (
+    AsJson,
+    By,
+    Reason,
+    Waive,
+    print_json,
+    print_table,
+    say,
+    shortened,
+    when,
+)
 from lab.cli.replays import EvidenceOption, GateOption
 from lab.cli.selection import Selection, selecting
 
@@ -84,6 +94,8 @@ def show(
         "gates": dossier.gates,
         "verdict": dossier.verdict,
         "obstacle": dossier.obstacle and dossier.obstacle.message,
+        "reservations": dossier.reservations,
+        "waiver": dossier.waiver,
     }
     print_json(asdict(dossier.proposal) | facts)
 
@@ -109,11 +121,11 @@ def replay(
 
 
 @commands.command()
-def approve(id: _Id, by: By, reason: Reason = "") -> None:
+def approve(id: _Id, by: By, reason: Reason = "", waive: Waive = None) -> None:
     """Release a proposal whose latest gate against the live version passed."""
     from lab.api import proposals
 
-    proposal = proposals.approve(id, by=by, reason=reason)
+    proposal = proposals.approve(id, by=by, reason=reason, waive=waive)
     say(f"{proposal.id} is {_decision(proposal)}", "New tasks run under it.")
 
 
@@ -155,14 +167,19 @@ def _story(dossier: "Dossier") -> Iterator[str]:
         yield f"Lessons: {', '.join(proposal.lessons)}"
     if dossier.gates:
         yield from ("", "Gates:")
-        yield from (f"  {when(g.time)}  {g.gate}  {g.dataset}  run {g.run}" for g in dossier.gates)
+        yield from (f"  {when(g.time)}  {g.state}  {g.dataset}  run {g.run}" for g in dossier.gates)
     if dossier.verdict:
         yield "The one that counts:"
         yield from (f"  {line}" for line in _verdict(dossier.verdict))
+    if dossier.reservations:
+        yield "Waived:" if proposal.decision else "Reservations:"
+        yield from (f"  {each}" for each in dossier.reservations)
     if dossier.obstacle:
         yield from f"\nIt cannot be approved: {dossier.obstacle}".split("\n")
     elif proposal.decision is None:
-        yield from ("", f"It can be approved: lab proposal approve {proposal.id} --by NAME")
+        waiver = f" --waive {dossier.waiver} --reason TEXT" * bool(dossier.waiver)
+        yield ""
+        yield f"It can be approved: lab proposal approve {proposal.id} --by NAME{waiver}"
 
 
 def _verdict(verdict: dict[str, Any]) -> Iterator[str]:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from lab.activity.provenance import mined_from
-from lab.tracking.store import Files, Run, Store, digest, inside
-from lab.workbench import Replay
+from lab.memory import Dataset
+from lab.tracking.store import Files, Run, Store, digest, inside, unless
+from lab.workbench import GatePolicy, Replay
+from lab.workbench.gate import Evidence, reasons_against
+from lab.workbench.history import COUNTERFACTUAL
 from lab.workbench.results_folder import ATTEMPTS, VERDICT
 
 _KIND = "gates"
 _RECORD = "record"
-_TERMS = "terms.json"
+_FACTS = "facts.json"
+_KEYS = ["task", "attempt", "label"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,22 +40,67 @@ class Terms:
 class GateRun:
     run: str
     time: datetime
-    gate: str
-    """`pass`, `fail` or `inconclusive`; or `unfinished` or `deleted`, which allow nothing."""
+    verdict: str
+    """`pass`, `fail` or `inconclusive`."""
     dataset: str
+    is_whole: bool
+    is_deleted: bool
     record: str
-    """The digest of its verdict and terms."""
+    """The digest of its `Record`."""
+
+    @property
+    def state(self) -> str:
+        """Its verdict; or `unfinished` or `deleted`, which allow nothing."""
+        return "deleted" if self.is_deleted else self.verdict if self.is_whole else "unfinished"
 
 
-def track(store: Store, result: Replay, reports: Files) -> str:
-    """Sends what the result holds, not what its folder does: that may have been written again."""
+class Concern(NamedTuple):
+    """A finding that counts against the candidate, in replay or in a re-run."""
+
+    task: str
+    attempt: int
+    label: str
+    kind: str
+    id: str
+    accepted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """All that a release may conclude from one gate."""
+
+    run: str
+    verdict: dict[str, Any]
+    met: Terms
+    concerns: list[Concern]
+    leniency: list[str]
+    """What the default thresholds would have held against it."""
+    left_out: int
+    """The scored attempts of its dataset that it did not replay."""
+    attempts: str
+    """The digest of its table of attempts."""
+
+
+def track(store: Store, result: Replay, newest: Dataset, reports: Files) -> str:
+    """Sends what the result holds, not what its folder does: that may have been written again.
+
+    `newest` is the whole dataset, as it stood when the gate began.
+    """
     verdict, attempts = result.verdict, io.BytesIO()
     result.attempts.write_parquet(attempts)
-    terms = {
+    table, mined = {ATTEMPTS: attempts.getvalue()}, mined_from(result.baseline, result.candidate)
+    facts = {
         "must_catch": sorted({*result.policy.must_catch, *_caught_tasks(result.attempts)}),
-        "mined_from": sorted(mined_from(result.baseline, result.candidate)),
+        "mined_from": sorted(mined),
+        "concerns": [
+            *result.concerns.select(Concern._fields).iter_rows(),
+            *(Concern(s.task, s.attempt, "win", s.kind, s.id, s.accepted) for s in result.setbacks),
+        ],
+        "leniency": _leniency(result, mined),
+        "left_out": _left_out(result, newest),
+        "attempts": digest(table),
     }
-    record = {VERDICT: _json(verdict), _TERMS: _json(terms)}
+    record = {VERDICT: _json(verdict, indent=2), _FACTS: _json(facts)}
     dataset = verdict["dataset"]
     return store.log(
         _KIND,
@@ -71,7 +120,7 @@ def track(store: Store, result: Replay, reports: Files) -> str:
         files={
             **reports,
             VERDICT: record[VERDICT],
-            ATTEMPTS: attempts.getvalue(),
+            **table,
             **inside(_RECORD, record),
             **inside("baseline", result.baseline.files),
             **inside("candidate", result.candidate.files),
@@ -84,21 +133,62 @@ def between(store: Store, baseline: str, candidate: str) -> list[GateRun]:
     return [_gate(run) for run in store.find(_KIND, baseline=baseline, candidate=candidate)]
 
 
-def read(store: Store, gate: GateRun) -> tuple[dict[str, Any], Terms]:
-    """Its verdict, and the terms that it met."""
+def get(store: Store, run: str) -> GateRun | None:
+    """None once it is deleted: `mlflow gc` may take its files at any time."""
+    with store.client() as client, unless("RESOURCE_DOES_NOT_EXIST"):
+        if client.get_run(run).info.lifecycle_stage == "active":
+            return _gate(store.get(run))
+    return None
+
+
+def read(store: Store, gate: GateRun) -> Record:
     files = store.read(gate.run, _RECORD, gate.record, "the gate's verdict")
-    terms = json.loads(files[_TERMS])
-    met = Terms(frozenset(terms["must_catch"]), frozenset(terms["mined_from"]))
-    return json.loads(files[VERDICT]), met
+    facts = json.loads(files[_FACTS])
+    return Record(
+        gate.run,
+        json.loads(files[VERDICT]),
+        Terms(frozenset(facts["must_catch"]), frozenset(facts["mined_from"])),
+        [Concern(*each) for each in facts["concerns"]],
+        facts["leniency"],
+        facts["left_out"],
+        facts["attempts"],
+    )
+
+
+def attempts(store: Store, record: Record) -> pl.DataFrame:
+    files = store.read(record.run, ATTEMPTS, record.attempts, "the gate's table of attempts")
+    return pl.read_parquet(files[ATTEMPTS])
 
 
 def _gate(run: Run) -> GateRun:
     params = run.params
-    state = "deleted" if run.is_deleted else params["gate"] if run.is_whole else "unfinished"
     dataset = f"{params['dataset']} at version {params['dataset_version']}"
     if selection := params.get("selection"):
         dataset += f", only {selection}"
-    return GateRun(run.id, run.time, state, dataset, params["record"])
+    return GateRun(
+        run.id, run.time, params["gate"], dataset, run.is_whole, run.is_deleted, params["record"]
+    )
+
+
+def _leniency(result: Replay, mined: Sequence[str]) -> list[str]:
+    if not result.passed:
+        return []
+    # The published table lacks `blocks`, which only `must_catch` reads.
+    table, baseline = result.attempts.with_columns(blocks=False), result.baseline.hash
+    evidence = Evidence(table, result.concerns, (), (), baseline, mined, result.setbacks)
+    return [
+        f"{each.text}, by the default thresholds"
+        for each in reasons_against(evidence, GatePolicy())
+    ]
+
+
+def _left_out(result: Replay, newest: Dataset) -> int:
+    if not result.dataset.selection and result.dataset.version >= newest.version:
+        return 0
+    scored = newest.attempts().filter(
+        pl.col("label") != "unlabelled", pl.col("source").ne_missing(COUNTERFACTUAL)
+    )
+    return scored.join(result.attempts, on=_KEYS, how="anti").height
 
 
 def _caught_tasks(attempts: pl.DataFrame) -> list[str]:
@@ -117,5 +207,5 @@ def _metrics(verdict: dict[str, Any]) -> Iterable[tuple[str, float | None]]:
         yield from ((f"rates.{name}.{key}", value) for key, value in rate.items())
 
 
-def _json(value: object) -> bytes:
-    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
+def _json(value: object, indent: int | None = None) -> bytes:
+    return (json.dumps(value, indent=indent, ensure_ascii=False) + "\n").encode()

@@ -45,6 +45,8 @@ class Event(BaseModel):
     proposal: str | None = None
     gate: str | None = None
     """The run of the gate that allowed it."""
+    waived: tuple[str, ...] = ()
+    """The reservations about that gate which the person answered for."""
     stored: Stored | None = None
 
 

@@ -36,15 +36,17 @@ class TrackedLessons:
         self._read: dict[str, Lesson] = {}
 
     def add(self, lessons: Sequence[Lesson]) -> list[Lesson]:
-        known = {
-            run.params["id"]
-            for activity in {lesson.activity for lesson in lessons}
-            for run in self._runs(key=text_key(activity))
-        }
-        new = list({lesson.id: lesson for lesson in lessons if lesson.id not in known}.values())
-        for lesson in new:
-            self._log(lesson)
-        return new
+        """Each supersedes the current lesson on its topic. A pruned topic stays closed."""
+        kept = [each for name in {new.activity for new in lessons} for each in self.all(name)]
+        closed = {_topic(each.lesson) for each in kept if each.status == "pruned"}
+        current = [each.lesson for each in kept if each.status == "current"]
+        known, added = {each.id for each in current}, []
+        for topic, lesson in {_topic(lesson): lesson for lesson in lessons}.items():
+            if lesson.id not in known and topic not in closed:
+                older = {*lesson.supersedes, *(old.id for old in current if _topic(old) == topic)}
+                added.append(lesson.model_copy(update={"supersedes": tuple(sorted(older))}))
+                self._log(added[-1])
+        return added
 
     def lessons(self, activity: str) -> list[Lesson]:
         return [kept.lesson for kept in self.all(activity) if kept.status == "current"]
@@ -55,8 +57,13 @@ class TrackedLessons:
         pruned = {
             run.params["id"]: run for run in runs if run.is_deleted or "pruned_by" in run.tags
         }
-        lessons = {run.params["id"]: self._lesson(run) for run in runs}
-        superseded = {id for lesson in lessons.values() for id in lesson.supersedes}
+        lessons: dict[str, Lesson] = {}
+        superseded: set[str] = set()
+        for lesson in map(self._lesson, runs):
+            # What was superseded can be learned anew.
+            lessons[lesson.id] = lesson
+            superseded.update(lesson.supersedes)
+            superseded.discard(lesson.id)
         return [
             KeptLesson(lesson, "pruned", run.tags.get("pruned_by"), run.tags.get("reason", ""))
             if (run := pruned.get(id))
@@ -112,3 +119,7 @@ class TrackedLessons:
                 file = self._store.read(run.id, _FILE, expected, what)
             self._read[expected] = Lesson.model_validate_json(file[_FILE])
         return self._read[expected]
+
+
+def _topic(lesson: Lesson) -> tuple[str, str, str]:
+    return lesson.activity, lesson.layer, lesson.topic

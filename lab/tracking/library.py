@@ -12,7 +12,6 @@ from lab.tracking import logbook, parts, versions
 from lab.tracking.address import ReleaseError
 from lab.tracking.history import Event, History, signed
 from lab.tracking.logbook import Logbook
-from lab.tracking.proposals import Proposals
 from lab.tracking.release import passing_gate
 from lab.tracking.store import Store
 from lab.tracking.versions import Lines, Version
@@ -76,7 +75,9 @@ class Library:
             _review(activity, what)
         return Assembly(activity, kept, live, history)
 
-    def install(self, assembly: Assembly, by: str, reason: str, *, activate: bool) -> Event:
+    def install(
+        self, assembly: Assembly, by: str, reason: str, waive: str | None, *, activate: bool
+    ) -> Event:
         """The first version has nothing to be gated against, and goes live."""
         by, reason = signed(by, reason)
         activity, live = assembly.activity, assembly.live
@@ -87,7 +88,8 @@ class Library:
             if activity.hash in (each.hash for each in history.stored.values()):
                 raise ReleaseError(f"this version of `{history.name}` is installed already")
             help = "give the recorded tasks, with `--dataset DATASET`"
-            gate = self._gate(history, live, activity, help) if live else None
+            cleared = live and passing_gate(self._store, history, live, activity, help)
+            grounds = cleared.granted(waive, reason) if cleared else {}
             return Event(
                 action="install",
                 by=by,
@@ -95,27 +97,28 @@ class Library:
                 version=len(history.stored) + 1,
                 parent=history.current,
                 goes_live=activate or live is None,
-                gate=gate,
                 stored=keep(),
+                **grounds,
             )
 
         return Logbook(self._store, activity.name).append(installation)
 
-    def activate(self, name: str, number: int, by: str, reason: str) -> Event:
+    def activate(self, name: str, number: int, by: str, reason: str, waive: str | None) -> Event:
         by, reason = signed(by, reason)
         activity = self.load(name, number)
 
         def activation(history: History) -> Event:
             if number == history.live:
                 raise ReleaseError(f"{activity.origin} is live already")
-            gate, current = None, history.current
+            grounds, current = {}, history.current
             if current and current != number:
                 live = versions.load(self._store, history, current)
                 if history.origins[number].parent != current:
                     self._needs_no_overwrite(history, activity)
                 sides = f"--baseline {live.origin} --candidate {activity.origin}"
                 help = f"lab gate DATASET {sides} --out DIR"
-                gate = self._gate(history, live, activity, help)
+                cleared = passing_gate(self._store, history, live, activity, help)
+                grounds = cleared.granted(waive, reason)
             return Event(
                 action="activate",
                 by=by,
@@ -123,7 +126,7 @@ class Library:
                 version=number,
                 parent=current,
                 goes_live=True,
-                gate=gate,
+                **grounds,
             )
 
         return Logbook(self._store, name).append(activation)
@@ -192,13 +195,6 @@ class Library:
         history, hashes = self.history(name), parts.hashes(activity)
         known = Lines(self._store, history).hashes
         return next((n for n in reversed(history.earlier) if known[n] == hashes), None)
-
-    def _gate(self, history: History, live: Activity, activity: Activity, help: str) -> str:
-        for proposal in Proposals(self._store).all(baseline=live.hash, candidate=activity.hash):
-            if (decision := history.decisions.get(proposal.id)) and decision.action == "reject":
-                message = f"{decision.by} rejected this very candidate, as {proposal.id}"
-                raise ReleaseError(message, help="change it, and gate it again")
-        return passing_gate(self._store, history, live, activity, help)
 
     def _needs_no_overwrite(self, history: History, activity: Activity) -> None:
         if assets := Lines(self._store, history).protected(parts.hashes(activity)):

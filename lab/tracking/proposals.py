@@ -128,6 +128,12 @@ class Proposals:
                 terms |= Terms(mined_from=own.mined_from) if is_rejected else own
         return terms
 
+    def rejections(self, history: History, baseline: Activity, candidate: Activity) -> list[Event]:
+        """Of every proposal of this candidate, deleted ones too."""
+        runs = self._store.find(_KIND, baseline=baseline.hash, candidate=candidate.hash)
+        ids = {run.params["id"] for run in runs}
+        return [e for e in history.events if e.action == "reject" and e.proposal in ids]
+
     def note_replay(self, baseline: str, candidate: str) -> list[Proposal]:
         """Moves on the open proposals of these two hashes, and gives them."""
         found = [p for p in self.all(baseline=baseline, candidate=candidate) if not p.decision]

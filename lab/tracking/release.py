@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from lab.activity import Activity
-from lab.tracking import gates, versions
+from lab.errors import UsageError
+from lab.tracking import gates, reservations, versions
 from lab.tracking.address import ReleaseError, TrackingError
+from lab.tracking.gates import GateRun, Record
 from lab.tracking.history import Event, History, signed
 from lab.tracking.logbook import Logbook
 from lab.tracking.proposals import Proposal, Proposals, Status
@@ -16,36 +19,74 @@ from lab.tracking.store import Store
 from lab.workbench.gate import counted
 
 
+@dataclass(frozen=True, slots=True)
+class Clearance:
+    """The gate that lets a candidate replace the live version."""
+
+    gate: GateRun
+    reservations: tuple[str, ...]
+    """What its pass may hide. Whoever releases on it must waive them."""
+    waiver: str | None
+    """Their id, if there are any."""
+
+    def granted(self, waive: str | None, reason: str) -> dict[str, Any]:
+        """The fields of the event that it allows."""
+        if self.waiver and (waive or "").strip().lower() != self.waiver.lower():
+            lapsed = f"`{waive}` is not the id of this waiver; " * bool(waive)
+            raise ReleaseError(
+                "\n  ".join([f"{lapsed}the gate passed, with reservations:", *self.reservations]),
+                help="gate it again with all the tasks and the usual gate file; or answer for "
+                f"these with `--waive {self.waiver} --reason TEXT`",
+            )
+        if self.waiver and not reason:
+            raise UsageError("a waiver needs a reason", help="add `--reason TEXT`")
+        return {"gate": self.gate.run, "waived": self.reservations}
+
+
 def passing_gate(
     store: Store, history: History, live: Activity, candidate: Activity, help: str
-) -> str:
-    """The run of the gate that lets `candidate` replace `live`.
-
-    Only the latest gate of the two counts: what failed since was not shown safe by passing before.
-    """
+) -> Clearance:
+    """Only the latest gate of the two can allow: what failed since was not shown safe before."""
     found = gates.between(store, live.hash, candidate.hash)
     pair = f"this candidate ({candidate.hash[:12]}) against {live.origin}"
     if not found:
         raise ReleaseError(f"no gate has replayed {pair}", help=help)
+    *earlier, gate = found
     latest = f"the latest gate of {pair}"
-    if (gate := found[-1]).gate in ("unfinished", "deleted"):
-        raise ReleaseError(f"{latest} is {gate.gate}", help=help)
-    verdict, met = gates.read(store, gate)
+    if gate.state != gate.verdict:
+        raise ReleaseError(f"{latest} is {gate.state}", help=help)
+    record = gates.read(store, gate)
+    verdict = record.verdict
     if (verdict["baseline"]["hash"], verdict["candidate"]["hash"]) != (live.hash, candidate.hash):
         raise store.altered("the gate", gate.run)
     if verdict["gate"] != "pass":
         outcome = "fails" if verdict["gate"] == "fail" else "is inconclusive"
         raise ReleaseError("\n  ".join([f"{latest} {outcome}", *verdict["reasons"]]), help=help)
-    terms = Proposals(store).terms(history, live, candidate)
-    if missed := terms.must_catch - met.must_catch:
+    proposals = Proposals(store)
+    others = [gates.read(store, each) for each in earlier if each.is_whole]
+    terms = proposals.terms(history, live, candidate)
+    if missed := terms.must_catch - record.met.must_catch:
         tasks = counted(len(missed), "task")
         message = f"{latest} was not held to catch {tasks} cited for it, such as {min(missed)}"
         raise ReleaseError(message, help=help)
-    if mined := terms.mined_from - met.mined_from:
+    known = terms.mined_from.union(*(other.met.mined_from for other in others))
+    if mined := known - record.met.mined_from:
         tasks = counted(len(mined), "task")
         message = f"{latest} did not know of {tasks} that the candidate was mined from"
         raise ReleaseError(message, help="gate the candidate that has the `provenance.json`")
-    return gate.run
+    doubts = (
+        *reservations.against(store, record, others, _standard(store, history)),
+        *reservations.unreadable(earlier),
+        *reservations.rejected(proposals.rejections(history, live, candidate)),
+    )
+    return Clearance(gate, doubts, reservations.waiver_id(record, doubts) if doubts else None)
+
+
+def _standard(store: Store, history: History) -> Record | None:
+    """The gate that let the live version in, unless it has been cleared out of the store."""
+    runs = [e.gate for e in history.events if e.gate and e.version == history.current]
+    gate = gates.get(store, runs[-1]) if runs else None
+    return gate and gates.read(store, gate)
 
 
 def needs_open(proposal: Proposal, history: History) -> None:
@@ -63,7 +104,7 @@ def needs_fresh(proposal: Proposal, history: History) -> None:
         )
 
 
-def clearance(store: Store, proposal: Proposal, candidate: Activity, history: History) -> str:
+def clearance(store: Store, proposal: Proposal, candidate: Activity, history: History) -> Clearance:
     """The gate that lets the proposal be released now. Raises what stands in the way."""
     needs_open(proposal, history)
     number = history.needs_live()
@@ -72,14 +113,14 @@ def clearance(store: Store, proposal: Proposal, candidate: Activity, history: Hi
     return passing_gate(store, history, versions.load(store, history, number), candidate, help)
 
 
-def approve(store: Store, id: str, by: str, reason: str) -> Proposal:
+def approve(store: Store, id: str, by: str, reason: str, waive: str | None) -> Proposal:
     by, reason = signed(by, reason)
     proposal = Proposals(store).get(id)
     candidate = Proposals(store).contents(proposal).candidate
     keep = cache(lambda: versions.keep(store, candidate))
 
     def release(history: History) -> Event:
-        gate = clearance(store, proposal, candidate, history)
+        grounds = clearance(store, proposal, candidate, history).granted(waive, reason)
         return Event(
             action="release",
             by=by,
@@ -88,8 +129,8 @@ def approve(store: Store, id: str, by: str, reason: str) -> Proposal:
             parent=history.current,
             goes_live=True,
             proposal=proposal.id,
-            gate=gate,
             stored=keep(),
+            **grounds,
         )
 
     return _decided(store, proposal, Logbook(store, proposal.activity).append(release))
