@@ -19,11 +19,11 @@ from lab.api.library import open_activity
 from lab.errors import InputError, Place, UsageError
 from lab.host import Host, LlmAgent, ScriptedDesk, Task
 from lab.host import audit as auditing
-from lab.host.clocks import SystemClock
+from lab.host.clocks import SkippingClock
 from lab.host.ports import ActivityMemory, Desk
 from lab.host.simulation import Script, Staged
 from lab.host.simulation.script import FILE
-from lab.host.timeline import Narrator
+from lab.host.timeline import Narrator, printable
 from lab.host.views import FileScreen
 from lab.llm import Client
 from lab.memory import Dataset, Row, jsontext
@@ -103,6 +103,8 @@ def run(
     ledger where they are not given. Such a task is marked synthetic. `tell` gets the timeline.
     """
     activity, task = open_activity(activity), task or uuid.uuid4().hex[:12]
+    if isinstance(desk, ScriptedDesk):
+        desk.check(activity)
     is_mocked = tools is None and FILE in activity.files
     name = re.sub(r"[^\w-]+", "-", activity.name) + "-synthetic" * is_mocked
     ports: dict[str, Any] = _models(activity, model, reviewer, api_base, max_tokens) | {
@@ -115,15 +117,17 @@ def run(
     }
     if is_mocked:
         serial = zlib.crc32(task.encode()) % 899_999
-        staged = Staged(Script(activity), 0, serial, clock=SystemClock(), **ports)
-        host, ledger = staged.host, {**staged.ledger, **(ledger or {})}
+        staged = Staged(Script(activity), 0, serial, clock=SkippingClock(), **ports)
         if data is None:
             data, message = staged.data, staged.message if message is None else message
+        host, ledger = staged.host, {**staged.missing_rows(data), **(ledger or {})}
     else:
         functions = (
             tools if tools is None or isinstance(tools, Mapping) else _functions(tools, activity)
         )
         host = Host(activity, tools=functions, **ports)
+    if tell:
+        tell(printable(f"Task {task}"))
     if resume:
         running = host.resume(task)
         running.resume() if running.is_suspended else running.tick()
@@ -173,6 +177,9 @@ def _models(
         ports["agent"] = ports["llm"] = LlmAgent(client(model))
     if reviewer:
         roles = {each.reviewer for each in activity.manifest.criteria.values() if each.reviewer}
+        if not roles:
+            help = "give an L4 criterion a `reviewer`; without one, the owner reviews it"
+            raise UsageError("no criterion has a reviewer", Place(activity.origin), help)
         ports["reviewers"] = dict.fromkeys(roles, LlmAgent(client(reviewer)))
     return ports
 

@@ -42,7 +42,9 @@ def run(
     resume: Annotated[str | None, Option(metavar="TASK", help="Go on with this task.")] = None,
     view: Annotated[Path | None, Option(help="An HTML file that shows the latest view.")] = None,
 ) -> None:
-    """Run one task. What you do not give comes from the activity's simulation.
+    """Run one task, and answer its cards.
+
+    Without --tools, the activity's simulation supplies mocks, and any agent or data not given.
 
     Exits 0 if it is released, 1 if it ends otherwise, and 3 if it is left waiting.
     """

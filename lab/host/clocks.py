@@ -1,4 +1,4 @@
-"""The real clock, and one that moves only when told to."""
+"""The real clock, and those that do not make anyone wait."""
 
 from __future__ import annotations
 
@@ -15,6 +15,19 @@ class SystemClock:
     def wait_until(self, moment: datetime) -> None:
         while (left := (moment - self.now()).total_seconds()) > 0:
             time.sleep(left)
+
+
+class SkippingClock:
+    """The real time, which jumps over each wait: nobody need wait for a mock."""
+
+    def __init__(self) -> None:
+        self._skipped = timedelta(0)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self._skipped
+
+    def wait_until(self, moment: datetime) -> None:
+        self._skipped += max(moment - self.now(), timedelta(0))
 
 
 class VirtualClock:

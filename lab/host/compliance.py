@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
@@ -195,11 +195,11 @@ def _whole(memory: Memory) -> Found:
 def _reviews(memory: Memory) -> Found:
     levels = memory.contract["criteria"] or {}
     judgements = [line for line in memory.of("judgement") if line.name in levels]
-    authors = {"agent", None} | {line.llm for line in memory.lines if judgements}
+    authors = {"agent", None, *(line.llm for line in memory.lines if judgements)}
     for line in judgements:
         if (level := levels[line.name]) not in ("L3", "L4"):
             yield line, f"`{line.name}` is an {level} criterion, and was judged"
-        elif line.get("by") in authors:
+        elif is_among(line.get("by"), authors):
             yield line, f"the author judged the {level} criterion `{line.name}`"
 
 
@@ -277,6 +277,15 @@ def _retries(memory: Memory) -> Found:
             tries[line.name] += 1
             if tries[line.name] > retries.get(line.name, 0) + 1:
                 yield line, f"`{line.name}` is tried more often than the flow declares"
+
+
+def is_among(llm: str | None, authors: Iterable[str | None]) -> bool:
+    """`gpt-4o` and `azure/gpt-4o` are one model, whoever serves it."""
+    return _model_of(llm) in map(_model_of, authors)
+
+
+def _model_of(llm: str | None) -> str:
+    return str(llm or "").rpartition("/")[2].casefold()
 
 
 def has_context(args: Any) -> bool:

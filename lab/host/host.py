@@ -20,7 +20,7 @@ from lab.host.recording import Record, Stored
 from lab.host.scratch import Scratch
 from lab.host.session import Opening, Ports, Session, scope_of
 from lab.host.task import Task
-from lab.host.terms import terms_of
+from lab.host.terms import loaded, terms_of
 from lab.host.tools import Toolbox
 from lab.host.workspace import Workspace
 from lab.memory import Dataset, Governance, Row, jsontext
@@ -53,7 +53,7 @@ class Host:
     ) -> None:
         """`people` says who holds each role. `workspace` is a file that keeps the ledger and the
         running tasks; without one they last as long as the host. `llm` does a flow's LLM steps."""
-        self.activity = activity
+        self.activity = loaded(activity)
         self.people = {"owner": "owner", **(people or {})}
         self.dataset = Dataset.writer(dataset) if isinstance(dataset, str | PathLike) else dataset
         self.clock = clock or SystemClock()
@@ -120,11 +120,12 @@ class Host:
             raise UsageError(
                 "there is a task of this id already", place, "resume it, or use another id"
             )
-        self.seed(data, ledger or {})
         worker = self._ports.agent or self._ports.llm
         llm = worker.name if worker else None
         opening = Opening(data, message, self.people, group, llm, self._source)
         journal = Journal(task, self.store, self.clock)
+        journal.vet("the task's message, group or people", opening, Opening)
+        self.seed(data, ledger or {})
         return self._run(activity, task, journal, journal.once("open", lambda: opening, Opening))
 
     def resume(self, task: str) -> Task:
@@ -138,7 +139,16 @@ class Host:
             self.activity if files == self.activity.files else self.activity.with_files(files)
         )
         journal = Journal(task, self.store, self.clock, items)
-        return self._run(activity, task, journal, journal.recall("open", Opening))
+        opening = journal.recall("open", Opening)
+        if opening.source != self._source:
+            # Or mocks would land a real task's intents, and real tools a synthetic one's.
+            raise UsageError(
+                f"the task is {opening.source or 'real'}, and this host's are "
+                f"{self._source or 'real'}",
+                Place(within=f"task `{task}`"),
+                "resume it with the tools that it started with",
+            )
+        return self._run(activity, task, journal, opening)
 
     def run(
         self,

@@ -40,17 +40,24 @@ class Journal:
             item = self._past.popleft()
             if (item.tag, item.entries) != (tag, self.entries()):
                 raise self.astray()
+            value: _Value = _decoder(shape)(item.text)
         else:
-            text = jsontext.encode(fetch())
+            # Through its text the first time too, so that both times are alike.
+            text, value = self.vet(f"the {tag}", fetch(), shape)
             item = Item(tag, self.entries(), max(self.now, self._clock.now()), text)
             if not self._store.append(self._task, self._count, item):
                 help = "resume it again to see where it stands now"
                 raise UsageError("another host has moved the task on", self._place, help)
         self._count += 1
         self.now = item.time
-        # Through its text the first time too, so that both times are alike.
-        value: _Value = _decoder(shape)(item.text)
         return value
+
+    def vet(self, what: str, value: Any, shape: Any) -> tuple[str, Any]:
+        """Its text, and what that reads back as. One item that does not would bar every resume."""
+        try:
+            return (text := jsontext.encode(value)), _decoder(shape)(text)
+        except (TypeError, msgspec.DecodeError, *jsontext.UNREADABLE) as error:
+            raise UsageError(f"{what} cannot be recorded: {error}", self._place) from None
 
     def recall(self, tag: str, shape: type[_Value]) -> _Value:
         """`once`, for what every task that can resume has fetched."""

@@ -21,6 +21,8 @@ def _choice(*actions: str) -> Schema:
 _AFTER_CONFLICT = _choice("overwrite", "abandon")
 _AFTER_FAILURE = _choice("retry", "done", "abandon")
 _BY_HAND = _choice("done", "abandon")
+MAX_RETRIES = 100
+"""No budget holds after release, so without it a script that always retries would never end."""
 
 
 class Landing:
@@ -40,6 +42,7 @@ class Landing:
         self._changes = changes
         self._intents = steps.intents()
         self._ports = ports
+        self._retries = 0
 
     def start(self, *, overwrite: bool = False) -> None:
         session = self._session
@@ -71,6 +74,10 @@ class Landing:
                 return
             outcome = self._steps.invoke(tool, args, request)
             if outcome.status != "ok":
+                if self._retries == MAX_RETRIES:
+                    reason = f"`{tool}` did not land in {MAX_RETRIES} retries: {outcome.error}"
+                    session.end("blocked", reason)
+                self._retries += 1
                 doubt = " It may have got through: look before you retry." * (
                     outcome.status == "uncertain"
                 )
@@ -90,6 +97,7 @@ class Landing:
 
     def _landed(self, receipt: Any) -> None:
         request, tool, _ = self._intents.pop(0)
+        self._retries = 0
         key = f"{self._session.task}:{request}"
         self._session.tell("landed", request, what=tool, key=key, receipt=receipt)
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from lab.activity import Activity
 from lab.engine import TaskRun, TaskView
 from lab.errors import Place, UsageError, did_you_mean
-from lab.host.terms import Terms, terms_of
+from lab.host.terms import Terms, loaded, terms_of
 from lab.host.transcript import Payload, Transcript, entry_of
 from lab.memory import Dataset, Entry, Envelope, Governance, Row
 from lab.memory.entry import TYPES
@@ -47,7 +47,7 @@ class Recording:
         a replay will see.
         """
         self.task = task or uuid.uuid4().hex
-        self.terms: Terms | None = terms_of(activity) if activity else None
+        self.terms: Terms | None = terms_of(loaded(activity)) if activity else None
         self.run: TaskRun | None = None
         self.skills: dict[str, str] = {}
         """The skills in use and their versions, which each later entry is stamped with."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lab import feel
+from lab.host.compliance import is_among
 from lab.host.expressions import Overlay
 from lab.host.inputs import Answer
 from lab.host.ports import Reply
@@ -103,7 +104,7 @@ class Reviews:
         if (model := session.ports.reviewers.get(role)) is None:
             return None
         agent: object = session.ports.agent
-        if model is agent or (model.name and model.name in session.authors):
+        if model is agent or (model.name and is_among(model.name, session.authors)):
             return role, Reply(None, error="it worked on the task, and cannot review itself")
         prompt = f"{question}\n{jsontext.encode(self._work)}"
         return model.name or role, model.reply(name, prompt, _REVIEW.json)

@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from lab.activity import Activity
+from lab.errors import UsageError, did_you_mean
 from lab.host.actions import Action, Submit, Turn
 from lab.host.context import Context
 from lab.host.inputs import Card, Event, Input, Listening
+from lab.host.terms import terms_of
 
 
 class ScriptedAgent:
@@ -40,6 +43,16 @@ class ScriptedDesk:
     def __init__(self, answers: Mapping[str, Any]) -> None:
         self._answers = answers
         self._asked: Counter[tuple[str, str]] = Counter()
+
+    def check(self, activity: Activity) -> None:
+        """Raises if an answer has a name that no card or listener of the activity can have."""
+        terms = terms_of(activity)
+        known = {"release", "landing", *terms.engine.steps, *terms.hearable}
+        known.update(activity.manifest.criteria)
+        for name in self._answers:
+            if name not in known:
+                help = did_you_mean(name, known) or f"the names are {', '.join(sorted(known))}"
+                raise UsageError(f"no card or listener is called `{name}`", help=help)
 
     def answer(self, card: Card) -> Sequence[Input]:
         if (answer := self._next(card, card.name)) is None:

@@ -8,8 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from msgspec.structs import asdict
-
 from lab import flow
 from lab.errors import Place, UsageError, did_you_mean
 from lab.host.flows import FlowDriver
@@ -102,8 +100,18 @@ class Task:
     def answer(
         self, card: Card | str, value: Any, *, by: str | None = None, reason: str = ""
     ) -> None:
-        """Raises `UsageError`, and the card stays open, if the answer does not fit it."""
-        self.send(Answer(card if isinstance(card, str) else card.id, value, by, reason))
+        """Answers a card, given as itself or by its id or name.
+
+        Raises `UsageError`, and the card stays open, if the answer does not fit it.
+        """
+        if isinstance(card, str):
+            ids = {key: each.id for each in self.cards for key in (each.name, each.id)}
+            id = ids.get(card, card)
+        elif card.task != self.id:
+            raise UsageError(f"the card belongs to the task `{card.task}`", self._place)
+        else:
+            id = card.id
+        self.send(Answer(id, value, by, reason))
 
     def release(self, comment: str = "") -> None:
         self.answer(self._release_card(), {"verdict": "release", "comment": comment})
@@ -256,7 +264,7 @@ class Task:
     def _vet(self, given: Input) -> None:
         session = self._session
         self._check_unbroken()
-        session.recorder.transcript.encode(asdict(given), "the input")
+        session.journal.vet("the input", given, Input)
         if self.ending:
             raise UsageError(f"the task has ended as {self.ending}", self._place)
         if isinstance(given, Answer):

@@ -11,6 +11,7 @@ from lab import cmmn, feel, flow
 from lab.activity import Activity
 from lab.activity.manifest import Card, LedgerObject
 from lab.engine import Engine, TaskRun
+from lab.errors import UsageError
 from lab.host.outputs import Outputs
 from lab.host.schemas import ANYTHING, Schema
 from lab.host.views import Views
@@ -161,6 +162,13 @@ class Terms:
             if lifecycle == "active"
             and (self.elements[name].kind == "decision" or name in self.engine.reading_steps)
         ]
+
+
+def loaded(activity: object) -> Activity:
+    if not isinstance(activity, Activity):
+        help = "open a folder, or a version of the library, with `lab.open_activity`"
+        raise UsageError(f"`{activity}` is not a loaded activity", help=help)
+    return activity
 
 
 def terms_of(activity: Activity) -> Terms:

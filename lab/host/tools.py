@@ -52,7 +52,11 @@ class Toolbox:
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]]) -> None:
         self._functions = dict(functions)
-        self._parameters = {name: inspect.signature(f).parameters for name, f in functions.items()}
+        for name, function in functions.items():
+            if not callable(function) or inspect.iscoroutinefunction(function):
+                help = "give a function that is not `async`, or a `Mock`"
+                raise UsageError(f"the tool `{name}` is not a plain function", help=help)
+        self._signatures = {name: inspect.signature(f) for name, f in functions.items()}
 
     def has(self, tool: str) -> bool:
         return tool in self._functions
@@ -62,16 +66,21 @@ class Toolbox:
         return ask() if ask else None
 
     def honours_keys(self, tool: str) -> bool:
-        return KEY in self._parameters[tool]
+        return KEY in self._signatures[tool].parameters
 
     def invoke(self, call: ToolCall) -> Outcome:
-        parameters = self._parameters[call.tool]
+        signature = self._signatures[call.tool]
+        parameters = signature.parameters
         args = {
             name: float(value) if _wants_float(parameters.get(name), value) else value
             for name, value in call.args.items()
         }
         if KEY in parameters:
             args[KEY] = call.key
+        try:
+            signature.bind(**args)
+        except TypeError as error:
+            return Outcome("failed", error=f"its function does not take these arguments: {error}")
         try:
             output = self._functions[call.tool](**args)
             jsontext.encode(output)

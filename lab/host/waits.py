@@ -108,7 +108,7 @@ class Waits:
         place = Place(within=f"task `{self._session.task}`, card `{answer.card}`")
         wait = self._open.get(answer.card)
         if wait is None or not isinstance(card := wait.subject, Card):
-            still = ", ".join(card.id for card in self.cards) or "none"
+            still = ", ".join(f"{card.id} ({card.name})" for card in self.cards) or "none"
             raise UsageError("the card is not open", place, f"open cards: {still}")
         if answer.by is not None and answer.by not in wait.asked:
             raise UsageError(f"the card is for `{card.to}`, not for `{answer.by}`", place)

@@ -37,6 +37,8 @@ def same(first: str, second: str) -> bool:
 def _refuse_non_finite(value: Any) -> None:
     if isinstance(value, dict):
         value = list(value.values())
+    elif isinstance(value, msgspec.Struct):
+        value = msgspec.structs.astuple(value)
     if isinstance(value, list | tuple | set | frozenset):
         for item in value:
             if item is not None and not isinstance(item, str | int):

@@ -295,3 +295,11 @@ def test_cards_and_events_are_answered_at_the_terminal():
     assert [entry.detail["comment"] for entry in of(task, "verdict")] == ["Too high.", ""]
     assert any("does not fit" in line for line in said)
     assert all(line.isprintable() for line in said)
+
+
+def test_a_card_is_answered_by_name_and_only_in_its_own_task():
+    one, other = started(APPROVE, draft()), started(APPROVE, draft())
+    with pytest.raises(UsageError, match="belongs to the task"):
+        one.answer(other.cards[0], {"amount": 1})
+    one.answer("approve", {"amount": 1})
+    assert one.state == "waiting for release"

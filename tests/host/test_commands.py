@@ -2,9 +2,11 @@
 
 import io
 import json
+from datetime import timedelta
 
 import pytest
 
+import lab
 from lab.activity import Activity
 from lab.host import Recorder
 from lab.memory import Dataset
@@ -62,9 +64,35 @@ def test_a_bad_simulation_is_named_and_writes_nothing(simulation, complaints, cl
     assert not (tmp_path / "d").exists()
 
 
-def test_a_derived_activity_simulates_too(cli):
-    Activity.load(QUOTATION).require("draft_quote", "args.discount >= 0").save("derived")
+@pytest.mark.parametrize("version", ["baseline", "candidate"])
+def test_a_derived_activity_simulates_too(version, cli):
+    activity = Activity.load(QUOTATION.with_name(version))
+    activity.require("draft_quote", "args.discount >= 0").save("derived")
     assert cli("simulate", "derived", "--tasks", 2, "--into", "d").code == 0
+
+
+def test_a_simulation_extends_another_table_by_table(tmp_path):
+    base = (QUOTATION / "simulation.toml").as_posix()
+    (tmp_path / "s.toml").write_text(f"extends = '{base}'\nfacts.quantity = '7'\nmessage = '\"x\"'")
+    tasks = lab.simulate(QUOTATION, tasks=2, into="d", simulation="s.toml").dataset
+    starts = [tasks.entries(task)[0].detail for task in tasks.task_ids()]
+    assert [(each["data"]["quantity"], each["message"]) for each in starts] == [(7, "x")] * 2
+
+
+def test_a_simulation_never_overwrites_the_ledger():
+    data, customer = json.loads(DATA), {"tier": "gold", "region": "mine", "overdue": 0}
+    lab.run(QUOTATION, data, ledger={"crm.customer": customer})
+    assert lab.run(QUOTATION, data).recorder.row("crm.customer") == customer
+
+
+def test_nobody_waits_for_a_mock_to_be_retried(tmp_path, monkeypatch):
+    monkeypatch.delattr("time.sleep")
+    retried = FETCH + 'on_failure = { retries = 1, interval = "PT4M" }'
+    flow(retried).save("orders")
+    (tmp_path / "orders" / "simulation.toml").write_text("tools.look_up.fails = 'true'")
+    task = lab.run("orders", {"id": "A"})
+    first, second = (entry.time for entry in task.entries if entry.type == "request")
+    assert (task.ending, second - first >= timedelta(minutes=4)) == ("blocked", True)
 
 
 def test_a_task_is_left_waiting_and_resumed_at_the_terminal(cli, monkeypatch, tmp_path):
@@ -113,6 +141,8 @@ def test_a_task_runs_on_tools_from_a_file(cli, tmp_path):
         (["--tools", "none.py"], "cannot load the tools"),
         (["--resume", "t9"], "no task `t9` is running"),
         (["--api-base", "http://127.0.0.1:1"], "no model"),
+        (["--answers", '{"relese": {}}'], "did you mean `release`"),
+        (["--reviewer", "openai/other"], "no criterion has a reviewer"),
         (["--workspace", "."], "cannot use the workspace"),
     ],
 )

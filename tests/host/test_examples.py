@@ -82,7 +82,7 @@ def test_the_hosts_memories_pass_the_audit(example, simulated):
 def test_versions_differ_only_in_their_model(example):
     one, other = (lab.Activity.load(EXAMPLES / example / name) for name in (".", "../baseline"))
     differing = {name for name in one.files | other.files if one.files[name] != other.files[name]}
-    assert differing <= {"activity.toml", "rules.dmn", "flow.toml", "manual.md", "simulation.toml"}
+    assert differing <= {"activity.toml", "rules.dmn", "flow.toml", "manual.md"}
 
 
 def test_the_models_are_valid_against_their_schemas(corpora):

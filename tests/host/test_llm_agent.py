@@ -1,8 +1,6 @@
 """The litellm agent, against a server on loopback."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -10,6 +8,7 @@ from lab.host import LlmAgent, ScriptedDesk
 from lab.llm import Client, LlmError
 from tests.host.kit import ORDER, RELEASE, host_of, mocks, of, orders, turned_down
 from tests.host.test_loop import SKILL
+from tests.llm.server import Reply, Server
 
 DRAFT = (
     "draft",
@@ -18,37 +17,26 @@ DRAFT = (
 DESK = ScriptedDesk({"release": RELEASE})
 
 
+def reply_of(given):
+    if isinstance(given, int):
+        return Reply(status=given)
+    if isinstance(given, str):
+        return Reply(given)
+    name, arguments = given
+    if not isinstance(arguments, str):
+        return Reply(None, tool=given)
+    body = json.loads(Reply(None, tool=(name, {})).body("local"))
+    body["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"] = arguments
+    return Reply(raw=json.dumps(body).encode())
+
+
 @pytest.fixture
 def server():
     """Replies in turn with a call as (name, arguments), with text, or with an HTTP error."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            served.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            reply = served.replies.pop(0)
-            message = {"role": "assistant", "content": reply if isinstance(reply, str) else None}
-            if isinstance(reply, tuple):
-                arguments = reply[1] if isinstance(reply[1], str) else json.dumps(reply[1])
-                function = {"name": reply[0], "arguments": arguments}
-                message["tool_calls"] = [{"id": "1", "type": "function", "function": function}]
-            usage = {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100}
-            choice = {"index": 0, "message": message, "finish_reason": "stop"}
-            body = json.dumps({"id": "x", "model": "local", "choices": [choice], "usage": usage})
-            self.send_response(reply if isinstance(reply, int) else 200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.requests, served.replies = [], []
-        base = f"http://127.0.0.1:{served.server_port}/v1"
-        served.agent = LlmAgent(Client("openai/local", api_base=base, api_key="x", retries=0))
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+    with Server(lambda request: reply_of(served.replies.pop(0))) as served:
+        served.replies = []
+        served.agent = LlmAgent(Client("openai/local", api_base=served.url, api_key="x", retries=0))
         yield served
-        served.shutdown()
 
 
 def test_the_agent_completes_a_task(server):
@@ -60,7 +48,7 @@ def test_the_agent_completes_a_task(server):
     assert (task.ending, task.ports["order"]["amount"]) == ("released", 7.5)
     assert tools["notify"].calls == [{"to": "客户"}]
     assert (task.entries[-1].detail["tokens"], task.entries[0].envelope.llm) == (
-        500,
+        600,
         "openai/local",
     )
     first, second, third = (
@@ -117,3 +105,15 @@ def test_the_same_model_answers_as_a_tool(server):
     assert server.agent.reply("polite", "Is it?", {"type": "object"}).value == {"holds": True}
     assert "not JSON" in server.agent.reply("polite", "Is it?", {"type": "object"}).error
     assert server.requests[0]["response_format"]["json_schema"]["schema"] == {"type": "object"}
+
+
+def test_the_command_runs_it(server, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    orders().save("orders")
+    server.replies += [DRAFT, 400, ("submit", {})]
+    command = "run", "orders", "--model", "openai/local", "--api-base", server.url
+    done = cli(*command, "--data", json.dumps(ORDER))
+    assert (done.code, "the model gave no answer" in done.err) == (2, True)
+    task = done.out.split()[1]
+    done = cli(*command, "--resume", task, "--answers", json.dumps({"release": RELEASE}))
+    assert (done.code, f"Task {task} ended as released" in done.out) == (0, True)

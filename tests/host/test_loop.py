@@ -11,6 +11,7 @@ from lab.host import (
     Judge,
     Listen,
     Mock,
+    Recorder,
     Say,
     Submit,
     Turn,
@@ -286,6 +287,7 @@ def broken(**args):
         ("look_up", Mock({"price": "seven"}), "failed", "does not fit the contract"),
         ("look_up", Mock(object()), "failed", "TypeError"),
         ("ping", Mock(error="refused"), "failed", "refused"),
+        ("ping", lambda: None, "failed", "does not take these arguments"),
         ("ping", broken, "uncertain", "TimeoutError: no reply"),
     ],
 )
@@ -309,6 +311,22 @@ def test_a_function_that_asks_for_a_float_gets_one():
 def test_a_misspelt_tool_is_named():
     with pytest.raises(UsageError, match="did you mean `look_up`"):
         Host(orders(), tools={"lookup": Mock()})
+
+
+async def asynchronous(id):
+    return {"price": 1}
+
+
+@pytest.mark.parametrize("tool", [asynchronous, {"price": 1}])
+def test_a_tool_is_a_plain_function(tool):
+    with pytest.raises(UsageError, match="`look_up` is not a plain function"):
+        Host(orders(), tools={"look_up": tool})
+
+
+@pytest.mark.parametrize("taker", [Host, Recorder])
+def test_a_path_is_no_activity(taker):
+    with pytest.raises(UsageError, match=r"lab\.open_activity"):
+        taker("orders")
 
 
 def test_a_read_that_the_model_starts_needs_no_agent():

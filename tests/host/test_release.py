@@ -4,7 +4,7 @@ import pytest
 
 import lab
 from lab.errors import UsageError
-from lab.host import Do, Judge, Mock, ScriptedAgent, Submit, Withdraw, Write
+from lab.host import Do, Judge, Mock, ScriptedAgent, ScriptedDesk, Submit, Withdraw, Write
 from lab.host.ports import Reply
 from lab.memory import Dataset
 from lab.memory.governance import MASK
@@ -172,6 +172,13 @@ def test_ports_wait_until_landing_has_converged(action, ending, sent):
     )
 
 
+def test_a_script_that_always_retries_comes_to_an_end():
+    desk = ScriptedDesk({"release": {"verdict": "release"}, "landing": {"action": "retry"}})
+    task = host_of([draft(), NOTIFY], tools={"notify": Mock(error="down")}).run(ORDER, desk=desk)
+    assert (task.ending, task.ports) == ("blocked", {})
+    assert "did not land in 100 retries" in of(task, "end")[0].detail["reason"]
+
+
 def test_a_retry_keeps_its_idempotency_key():
     keys = []
 
@@ -233,7 +240,10 @@ def test_l4_is_reviewed_anew_by_another_model():
     assert '"amount":10' in editor.prompts[0]
 
 
-@pytest.mark.parametrize("editor", [Editor("writer-llm"), Editor("editor-llm", {"holds": "sure"})])
+@pytest.mark.parametrize(
+    "editor",
+    [Editor("writer-llm"), Editor("azure/Writer-LLM"), Editor("editor-llm", {"holds": "sure"})],
+)
 def test_the_author_never_reviews_itself_and_a_bad_review_is_no_pass(editor):
     agent = ScriptedAgent([draft(), Judge("polite", True)], name="writer-llm")
     task = started(activity=orders(L4), agent=agent, reviewers={"editor": editor})

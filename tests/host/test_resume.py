@@ -188,3 +188,48 @@ started(*turns, tools={{"notify": notify}}, on_entry=die, **places).release()
     task = host.resume(*host.store.running())
     assert (task.ending, tools["notify"].calls) == ("released", [{"to": "b"}])
     assert Dataset.open(tmp_path / "d").entries(task.id) == task.entries
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda task: task.deliver("reply", 17),
+        lambda task: task.say(None),
+        lambda task: task.pause(5),
+        lambda task: task.answer("release", RELEASE, reason=None),
+        lambda task: task.send("release"),
+    ],
+)
+def test_an_input_of_the_wrong_type_spoils_nothing(misuse):
+    host = host_of([draft()])
+    task = host.start(ORDER, task="t")
+    with pytest.raises(UsageError, match="cannot be recorded"):
+        misuse(task)
+    assert host.resume("t").entries == task.entries
+    task.release()
+    assert task.ending == "released"
+
+
+@pytest.mark.parametrize(
+    "turn", [None, Do("draft", [1]), Do("draft", {"x": object()}), draft(float("nan"))]
+)
+def test_a_turn_of_the_wrong_type_leaves_the_task_ready_to_resume(turn):
+    store = Scratch()
+    with pytest.raises(UsageError, match="the turn cannot be recorded"):
+        host_of([turn], workspace=store).start(ORDER, task="t")
+    assert host_of([draft()], workspace=store).resume("t").state == "waiting for release"
+
+
+def test_a_bad_opening_stores_nothing():
+    host = host_of([draft()])
+    with pytest.raises(UsageError, match="message"):
+        host.start(ORDER, None, task="t", ledger={"shop.order": {"amount": 1}})
+    assert (host.store.running(), host.ledger.read("shop.order", ORDER)) == ([], [])
+    assert host.start(ORDER, task="t").state == "waiting for release"
+
+
+def test_mocks_never_land_a_real_tasks_work():
+    store = Scratch()
+    host_of([draft()], workspace=store).start(ORDER, task="t")
+    with pytest.raises(UsageError, match="the task is real"):
+        host_of([], workspace=store, source="synthetic").resume("t")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any
 
 from lab import feel
@@ -11,6 +11,7 @@ from lab.errors import InputError
 from lab.host.clocks import VirtualClock
 from lab.host.host import Host
 from lab.host.recorder import Recorder
+from lab.host.session import scope_of
 from lab.host.simulation.cast import Cast, MockedModel
 from lab.host.simulation.scene import Scene
 from lab.host.simulation.script import Script
@@ -18,7 +19,10 @@ from lab.host.task import Task
 
 
 class Staged:
-    """One simulated task, ready to run. Any port of the host can be given in the cast's place."""
+    """One simulated task, ready to run. Any port of the host can be given in the cast's place.
+
+    It has its own dice, clock and ledger, so it is the same however many others are run.
+    """
 
     def __init__(self, script: Script, seed: int, serial: int, **ports: Any) -> None:
         declared, activity = script.declared, script.activity
@@ -50,6 +54,16 @@ class Staged:
         version = hashlib.sha256(f"{activity.hash}{script.digest}".encode()).hexdigest()
         self.task = f"{version[:8]}-{seed}-{serial}"
 
+    def missing_rows(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """Its ledger, less the objects of which the host's already holds something for `data`."""
+        activity = self.script.activity
+        return {
+            name: stored
+            for name, stored in self.ledger.items()
+            if name not in activity.manifest.ledger
+            or not self.host.ledger.read(name, scope_of(activity, name, data))
+        }
+
     def start(self) -> Task:
         try:
             return self.host.start(
@@ -79,9 +93,3 @@ class Staged:
                     "failure", complaint.reason, by=complaint.by, corrections=corrections, time=when
                 )
                 return
-
-
-def simulated_tasks(script: Script, tasks: int, seed: int) -> Iterator[Task]:
-    """Each task has its own dice, clock and ledger, so it is the same however many are run."""
-    for serial in range(1, tasks + 1):
-        yield Staged(script, seed, serial).run()
