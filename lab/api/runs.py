@@ -9,7 +9,6 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -25,7 +24,7 @@ from lab.host.simulation import Script, Staged
 from lab.host.simulation.script import FILE
 from lab.host.timeline import Narrator, printable
 from lab.host.views import FileScreen
-from lab.llm import Client
+from lab.llm import Door
 from lab.memory import Dataset, Row, jsontext
 
 Location: TypeAlias = str | PathLike[str]
@@ -83,9 +82,8 @@ def run(
     *,
     ledger: Mapping[str, Any] | None = None,
     model: str | None = None,
-    api_base: str | None = None,
-    max_tokens: int = 4096,
     reviewer: str | None = None,
+    door: Door | None = None,
     tools: Mapping[str, Callable[..., Any]] | Location | None = None,
     desk: Desk | None = None,
     memory: ActivityMemory | None = None,
@@ -107,7 +105,7 @@ def run(
         desk.check(activity)
     is_mocked = tools is None and FILE in activity.files
     name = re.sub(r"[^\w-]+", "-", activity.name) + "-synthetic" * is_mocked
-    ports: dict[str, Any] = _models(activity, model, reviewer, api_base, max_tokens) | {
+    ports: dict[str, Any] = _models(activity, model, reviewer, door or Door()) | {
         "people": {"owner": owner},
         "memory": memory,
         "dataset": into or Path("runs", name),
@@ -161,26 +159,21 @@ def read_json(given: str | None, option: str) -> dict[str, Any] | None:
 
 
 def _models(
-    activity: Activity,
-    model: str | None,
-    reviewer: str | None,
-    api_base: str | None,
-    max_tokens: int,
+    activity: Activity, model: str | None, reviewer: str | None, door: Door
 ) -> dict[str, Any]:
     ports: dict[str, Any] = {}
-    if api_base and not (model or reviewer):
+    if door.api_base and not (model or reviewer):
         raise UsageError(
             "a server is named, but no model", help="add --model, such as openai/local"
         )
-    client = partial(Client, api_base=api_base, max_tokens=max_tokens)
     if model:
-        ports["agent"] = ports["llm"] = LlmAgent(client(model))
+        ports["agent"] = ports["llm"] = LlmAgent(door.client(model))
     if reviewer:
         roles = {each.reviewer for each in activity.manifest.criteria.values() if each.reviewer}
         if not roles:
             help = "give an L4 criterion a `reviewer`; without one, the owner reviews it"
             raise UsageError("no criterion has a reviewer", Place(activity.origin), help)
-        ports["reviewers"] = dict.fromkeys(roles, LlmAgent(client(reviewer)))
+        ports["reviewers"] = dict.fromkeys(roles, LlmAgent(door.client(reviewer)))
     return ports
 
 

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from lab.cli.calling import calling
+
 commands = typer.Typer(no_args_is_help=True)
 
 _NOT_RELEASED, _WAITING = 1, 3
@@ -20,14 +22,14 @@ def _json(help: str) -> Any:
 
 
 @commands.command()
+@calling
 def run(
     activity: _Activity,
+    door: Any,
     data: Annotated[str | None, _json("The task's data.")] = None,
     message: Annotated[str | None, Option(help="The task's message.")] = None,
     ledger: Annotated[str | None, _json("Records and rows to store first.")] = None,
     model: Annotated[str | None, Option(help="The agent's LLM, as litellm names it.")] = None,
-    api_base: Annotated[str | None, Option(metavar="URL", help="The LLM's server.")] = None,
-    max_tokens: Annotated[int, Option(min=1, help="The longest reply of an LLM.")] = 4096,
     reviewer: Annotated[str | None, Option(help="Another LLM, for the L4 criteria.")] = None,
     tools: Annotated[
         Path | None, Option(help="A Python file with a function for each tool.")
@@ -59,8 +61,7 @@ def run(
         message,
         ledger=runs.read_json(ledger, "--ledger"),
         model=model,
-        api_base=api_base,
-        max_tokens=max_tokens,
+        door=door,
         reviewer=reviewer,
         tools=tools,
         desk=TerminalDesk() if script is None else ScriptedDesk(script),
