@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from lab.activity import Activity
 from lab.activity.review import Problem, review
 from lab.activity.review.refusals import as_problem
+from lab.api.library import open_activity
 from lab.errors import LabError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def check(activity: Activity | str | PathLike[str]) -> list[Problem]:
     if isinstance(activity, Activity):
         return review(activity)
     try:
-        loaded = Activity.load(activity)
+        loaded = open_activity(activity)
     except LabError as error:
         if problem := as_problem(error):
             return [problem]

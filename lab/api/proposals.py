@@ -69,9 +69,10 @@ def propose(
     """Stores a copy of the candidate, to replace `baseline`: by default its live version."""
     new = self_contained(open_activity(candidate))
     old = open_activity(f"{new.name}@live" if baseline is None else baseline)
-    changes = "; ".join(each.text for each in diff(old, new) if each.sort != "cosmetic")
+    changes = [each.text for each in diff(old, new) if each.sort != "cosmetic"]
+    summary = "".join(changes[:1]) + f"; and {len(changes) - 1} more" * (len(changes) > 1)
     tasks = [must_catch] if isinstance(must_catch, str) else must_catch
-    return Proposals(Store()).add(old, new, tasks, statement or changes, lessons)
+    return Proposals(Store()).add(old, new, tasks, statement or summary, lessons)
 
 
 def track_distillation(distillation: Distillation, out: FilePath) -> Tracked:

@@ -93,12 +93,12 @@ def amend(
     ] = False,
 ) -> None:
     """Apply increments to an activity. Every option may repeat; they apply in the order typed."""
-    from lab.activity import Activity
+    from lab.api.library import open_activity
 
     given = list(_in_order(context))
     if not given and not refresh_manual:
         raise UsageError("there is nothing to amend", help="add an option: see `lab amend --help`")
-    amended = Activity.load(activity).amend(*given)
+    amended = open_activity(activity).amend(*given)
     amended = amended.refresh_manual() if refresh_manual else amended
     amended.save(out, force=force)
     for increment in given:

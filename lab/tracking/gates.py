@@ -92,10 +92,7 @@ def track(store: Store, result: Replay, newest: Dataset, reports: Files) -> str:
     facts = {
         "must_catch": sorted({*result.policy.must_catch, *_caught_tasks(result.attempts)}),
         "mined_from": sorted(mined),
-        "concerns": [
-            *result.concerns.select(Concern._fields).iter_rows(),
-            *(Concern(s.task, s.attempt, "win", s.kind, s.id, s.accepted) for s in result.setbacks),
-        ],
+        "concerns": concerns(result),
         "leniency": _leniency(result, mined),
         "left_out": _left_out(result, newest),
         "attempts": digest(table),
@@ -126,6 +123,13 @@ def track(store: Store, result: Replay, newest: Dataset, reports: Files) -> str:
             **inside("candidate", result.candidate.files),
         },
     )
+
+
+def concerns(result: Replay) -> list[Concern]:
+    return [
+        *map(Concern._make, result.concerns.select(Concern._fields).iter_rows()),
+        *(Concern(s.task, s.attempt, "win", s.kind, s.id, s.accepted) for s in result.setbacks),
+    ]
 
 
 def between(store: Store, baseline: str, candidate: str) -> list[GateRun]:

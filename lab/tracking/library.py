@@ -71,7 +71,9 @@ class Library:
             activity = parts.combine(package, live, kept)
         except LabError as error:
             raise ReleaseError(f"{what} cannot be read: {error.message}", help=_PROPOSE) from None
-        if kept:
+        if kept and parts.hashes(activity) == parts.hashes(live):
+            activity = live
+        elif kept:
             _review(activity, what)
         return Assembly(activity, kept, live, history)
 
@@ -188,7 +190,13 @@ class Library:
             help = f"see `lab activity versions {name}`"
             raise UsageError(f"`{asset}` has no such version to go back to", help=help)
         base, donor = (versions.load(self._store, history, n) for n in (live, donors[-1]))
-        return base, parts.combine(base, donor, [asset])
+        try:
+            return base, parts.combine(base, donor, [asset])
+        except LabError as error:
+            raise ReleaseError(
+                f"{base.origin} does not work with `{asset}` from {donor.origin}: {error.message}",
+                help=f"roll back the whole: lab activity rollback {name} --by NAME",
+            ) from None
 
     def way_back(self, name: str, activity: Activity) -> int | None:
         """A version to roll back to that has just this package and these assets."""

@@ -35,7 +35,7 @@ class Clearance:
             lapsed = f"`{waive}` is not the id of this waiver; " * bool(waive)
             raise ReleaseError(
                 "\n  ".join([f"{lapsed}the gate passed, with reservations:", *self.reservations]),
-                help="gate it again with all the tasks and the usual gate file; or answer for "
+                help="mend the candidate, or gate it again on all the tasks; or answer for "
                 f"these with `--waive {self.waiver} --reason TEXT`",
             )
         if self.waiver and not reason:
@@ -76,7 +76,9 @@ def passing_gate(
         raise ReleaseError(message, help="gate the candidate that has the `provenance.json`")
     doubts = (
         *reservations.against(store, record, others, _standard(store, history)),
+        *reservations.unseen(record, live, candidate),
         *reservations.unreadable(earlier),
+        *reservations.spent(gate, history),
         *reservations.rejected(proposals.rejections(history, live, candidate)),
     )
     return Clearance(gate, doubts, reservations.waiver_id(record, doubts) if doubts else None)

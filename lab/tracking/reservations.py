@@ -7,16 +7,19 @@ allows a release only if the person who decides waives what they hide.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
+from lab.activity import Activity
+from lab.errors import DatasetError
+from lab.memory import Dataset
 from lab.tracking import gates
-from lab.tracking.gates import GateRun, Record
-from lab.tracking.history import Event
+from lab.tracking.gates import Concern, GateRun, Record
+from lab.tracking.history import Event, History
 from lab.tracking.store import Store, text_key
-from lab.workbench import GatePolicy
+from lab.workbench import GatePolicy, replay
 from lab.workbench.gate import counted
 
 # A gate raises these from what it was shown, so a later gate can be silent on them by not looking.
@@ -28,8 +31,6 @@ def against(
 ) -> Iterator[str]:
     """`others` are the other gates of the same two models. `standard` let the live version in."""
     yield from passed.leniency
-    if passed.left_out:
-        yield f"It left out {counted(passed.left_out, 'scored attempt')} of its dataset"
     yield from _thresholds(passed, others, standard)
     yield from _unanswered(store, passed, others)
     codes = {code for other in others for code in other.verdict["reason_codes"]}
@@ -40,6 +41,27 @@ def against(
 def unreadable(others: Sequence[GateRun]) -> Iterator[str]:
     if any(not gate.is_whole and gate.verdict != "pass" for gate in others):
         yield "An earlier gate did not pass, and was only partly tracked"
+
+
+def unseen(passed: Record, live: Activity, candidate: Activity) -> Iterator[str]:
+    """Replays the gate's dataset whole and as it is now, if that is more than the gate saw."""
+    source = passed.verdict["dataset"]
+    try:
+        tasks = Dataset.open(source["path"])
+        if tasks.version == source["version"] and not passed.left_out:
+            return
+        whole = replay(tasks, live, candidate, GatePolicy(accept=passed.verdict["accepted"]))
+    except DatasetError:
+        if passed.left_out:
+            yield f"It left out {counted(passed.left_out, 'scored attempt')} of its dataset"
+        return
+    if found := _beyond(passed, gates.concerns(whole)):
+        yield f"Tasks that it left out, or that came later, count against it: {_told(found)}"
+
+
+def spent(gate: GateRun, history: History) -> Iterator[str]:
+    if any(event.gate == gate.run and event.goes_live for event in history.events):
+        yield "It let this candidate go live once, and that was undone"
 
 
 def rejected(rejections: Sequence[Event]) -> Iterator[str]:
@@ -74,17 +96,21 @@ def _most(policies: Sequence[dict[str, Any]], threshold: str) -> int:
 
 def _unanswered(store: Store, passed: Record, others: Sequence[Record]) -> Iterator[str]:
     """A finding is answered by a gate that has it too, or to which its attempt has a new label."""
-    seen = {each.id for each in passed.concerns}
-    found = {c for other in others for c in other.concerns if not c.accepted and c.id not in seen}
-    if not found:
+    if not (found := _beyond(passed, (each for other in others for each in other.concerns))):
         return
     attempts = gates.attempts(store, passed).filter(
         pl.col("task").is_in([each.task for each in found]), pl.col("label") != "unlabelled"
     )
     labels = {row[:2]: row[2] for row in attempts.select("task", "attempt", "label").iter_rows()}
     if left := [c for c in found if labels.get((c.task, c.attempt), c.label) == c.label]:
-        first, count = min(left), len({(each.task, each.attempt) for each in left})
-        yield (
-            f"It does not answer what an earlier gate found in {counted(count, 'attempt')}, "
-            f"such as {first.task} ({first.kind})"
-        )
+        yield f"It does not answer what an earlier gate found: {_told(left)}"
+
+
+def _beyond(passed: Record, concerns: Iterable[Concern]) -> list[Concern]:
+    seen = {each.id for each in passed.concerns}
+    return [each for each in concerns if not each.accepted and each.id not in seen]
+
+
+def _told(concerns: Sequence[Concern]) -> str:
+    first, count = min(concerns), len({(each.task, each.attempt) for each in concerns})
+    return f"{counted(count, 'attempt')}, such as one of {first.task[:100]} ({first.kind})"
