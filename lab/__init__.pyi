@@ -2,6 +2,7 @@ from . import cmmn as cmmn
 from . import dmn as dmn
 from . import feel as feel
 from . import host as host
+from . import report as report
 from .activity import Activity as Activity
 from .api.activities import check as check
 from .api.activities import scaffold as scaffold
@@ -10,6 +11,7 @@ from .api.datasets import import_frame as import_frame
 from .api.datasets import import_traces as import_traces
 from .api.datasets import label as label
 from .api.datasets import select as select
+from .api.distilling import distill as distill
 from .api.gates import gate as gate
 from .api.lessons import lessons as lessons
 from .api.lessons import prune as prune
@@ -23,12 +25,15 @@ from .api.proposals import replay_proposal as replay_proposal
 from .api.replays import diff as diff
 from .api.replays import explain as explain
 from .api.replays import replay as replay
+from .api.reports import open_replay as open_replay
+from .api.reports import write_report as write_report
 from .api.runs import audit as audit
 from .api.runs import run as run
 from .api.runs import simulate as simulate
 from .api.skills import add_regression_case as add_regression_case
 from .api.skills import compare_skills as compare_skills
 from .api.skills import eval_skill as eval_skill
+from .api.testing import assert_gate as assert_gate
 from .api.versions import activate as activate
 from .api.versions import install as install
 from .api.versions import lineage as lineage

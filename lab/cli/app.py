@@ -7,6 +7,7 @@ from lab.cli import (
     cases,
     datasets,
     decisions,
+    distilling,
     gates,
     lessons,
     library,
@@ -22,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (replays, gates, datasets, activities, runs):
+for module in (replays, gates, distilling, datasets, activities, runs):
     app.add_typer(module.commands)
 app.add_typer(decisions.commands, name="dmn", help="Evaluate and test DMN models.")
 app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any, Literal, Protocol, TypeAlias
 
+import polars as pl
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from lab.activity.rules import digest_of
+from lab.errors import InputError, Place
+from lab.memory import Dataset
+
 Layer: TypeAlias = Literal["fact", "pattern", "verdict", "method"]
+
+MOST_EVIDENCE = 20
+"""The tasks that a lesson cites. Its confidence counts them all."""
+
+_PRECEDENCE = {"verdict": 0, "method": 1, "pattern": 2, "fact": 3}
 
 
 class _Frozen(BaseModel):
@@ -61,3 +72,65 @@ class LessonStore(Protocol):
 
     def prune(self, id: str, *, by: str, reason: str = "") -> None:
         """A person takes a lesson out for good."""
+
+
+def drawn(
+    activity: str,
+    layer: Layer,
+    topic: str,
+    statement: str,
+    evidence: Iterable[tuple[str, str]],
+    **fields: Any,
+) -> Lesson:
+    """`evidence` gives the task and the id of each entry."""
+    cited = list(evidence)
+    return Lesson(
+        id=f"L-{digest_of(activity, topic, statement)}",
+        activity=activity,
+        layer=layer,
+        topic=topic,
+        statement=statement,
+        evidence=tuple(dict.fromkeys(id for _, id in cited)),
+        tasks=tuple(dict.fromkeys(task for task, _ in cited)),
+        time=datetime.now(UTC),
+        **fields,
+    )
+
+
+def confidence(agreeing: int, against: int = 0) -> float:
+    """The chance that the next group agrees too, by Laplace's rule of succession."""
+    return round((agreeing + 1) / (agreeing + against + 2), 3)
+
+
+def learnable(dataset: Dataset) -> Dataset:
+    """Without the tasks that hold any entry which is not learnable or is past its retention."""
+    barred = ~pl.col("learnable") | (pl.col("retain_until") <= datetime.now(UTC))
+    withheld = dataset.scan().filter(barred).select("task").unique().collect()["task"]
+    if withheld.is_empty():
+        return dataset
+    tasks = dataset.task_ids()
+    return dataset.restrict(tasks.filter(~tasks.is_in(withheld.implode())), {"learnable": True})
+
+
+def check_evidence(lessons: Sequence[Lesson], dataset: Dataset) -> None:
+    """Refuses a lesson that cites an entry which the dataset lacks, or may not be learned from."""
+    cited = dataset.restrict({task for lesson in lessons for task in lesson.tasks}, {})
+    task_of = dict(cited.scan().select("id", "task").collect().iter_rows())
+    allowed = set(learnable(cited).task_ids())
+    for lesson in lessons:
+        for id in lesson.evidence:
+            if task_of.get(id) not in allowed:
+                cause = "is not learnable" if id in task_of else "is not in the dataset"
+                message = f"the lesson {lesson.id} cites the entry `{id}`, which {cause}"
+                raise InputError(message, Place(str(dataset.path)))
+
+
+def relevant(lessons: Iterable[Lesson], position: str | None, limit: int) -> list[Lesson]:
+    """What to show an agent at a position: what people corrected, then what bears on that place."""
+    here = set((position or "").split(", "))
+
+    def rank(lesson: Lesson) -> tuple[bool, bool, int, float]:
+        is_here = not here.isdisjoint(lesson.scope)
+        return lesson.layer != "verdict", not is_here, _PRECEDENCE[lesson.layer], -lesson.confidence
+
+    return sorted(lessons, key=rank)[:limit]

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from lab.activity import Activity
 from lab.distill.lessons import Lesson
+from lab.distill.summary import summarise
 from lab.memory import Dataset
 from lab.workbench import GatePolicy
+
+Kind: TypeAlias = Literal[
+    "precondition", "criterion", "threshold", "table", "answer", "parameter", "llm"
+]
 
 
 class Figures(BaseModel):
@@ -36,7 +42,7 @@ class Proposal(BaseModel):
 
     id: str
     """A digest of the baseline's hash and the increments."""
-    kind: Literal["precondition", "criterion", "threshold", "table", "answer", "parameter", "llm"]
+    kind: Kind
     statement: str
     increments: tuple[dict[str, Any], ...]
     """As `increments.loads` reads them. They apply to the baseline."""
@@ -48,6 +54,8 @@ class Proposal(BaseModel):
     """On the groups that the search saw."""
     held_out: Figures | None = None
     """On those that it did not."""
+    measured: str = ""
+    """For a parameter, which replay cannot judge: what the held-out groups recorded."""
     cites: tuple[str, ...] = ()
     """The tasks whose failures it blocks, which the gate must see caught."""
     lesson: str | None = None
@@ -68,7 +76,25 @@ class Distillation:
     fitted: Figures | None
     held_out: Figures | None
     """The whole candidate's figures."""
+    notes: tuple[str, ...] = ()
+    """What was left out, and why."""
 
     @property
     def recommended(self) -> tuple[Proposal, ...]:
         return tuple(proposal for proposal in self.proposals if proposal.recommended)
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """One row a proposal, with its figures on the held-out groups."""
+        schema = {"id": pl.String, "kind": pl.String, "statement": pl.String}
+        rows = [
+            proposal.model_dump(include={*schema, "recommended"})
+            | {"objections": "; ".join(proposal.objections)}
+            | (proposal.held_out.model_dump() if proposal.held_out else {})
+            for proposal in self.proposals
+        ]
+        verdict = {"recommended": pl.Boolean, "objections": pl.String}
+        return pl.DataFrame(rows, schema | verdict | dict.fromkeys(Figures.model_fields, pl.Int64))
+
+    def __repr__(self) -> str:
+        return summarise(self)

@@ -1,0 +1,160 @@
+"""Tries drafts by replay, and says what speaks against each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from lab.activity import Activity
+from lab.distill.drafts import Draft
+from lab.distill.mining import MOST_LOST
+from lab.distill.result import Figures
+from lab.errors import LabError
+from lab.memory import Dataset
+from lab.workbench import GatePolicy, Replay
+from lab.workbench.replaying import Screening
+from lab.workbench.gate import counted
+
+UNJUDGED = "replay cannot judge it, so the gate needs a re-run, an eval or a person's acceptance"
+
+_SAVING = "answer", "llm"
+_NOTHING = Figures(groups=0, wins=0, lost=0, unknown=0, failures=0, caught=0, saved=0)
+_UNLIKELY = 0.05
+_LEAST_NOISE = 0.01
+_CHANGE, _LABEL = pl.col("change"), pl.col("label")
+_LOOSE = "loosened", "reopened"
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    draft: Draft
+    replay: Replay | None
+    """None if its increments do not apply."""
+    faults: tuple[str, ...]
+    """What is wrong with it whatever history says."""
+    seen: pl.Series
+    """The groups that its author saw."""
+
+    @cached_property
+    def fitted(self) -> Figures | None:
+        return None if self.replay is None else figures(self.replay, self.seen, inside=True)
+
+    @cached_property
+    def held_out(self) -> Figures | None:
+        return None if self.replay is None else figures(self.replay, self.seen, inside=False)
+
+    def attempts(self, *changes: str) -> pl.DataFrame:
+        assert self.replay is not None
+        return self.replay.attempts.filter(_CHANGE.is_in(changes))
+
+    @cached_property
+    def gains(self) -> set[tuple[str, int, str]]:
+        """The attempts that it catches, and those in which it saves a breakpoint."""
+        if self.replay is None:
+            return set()
+        caught = self.attempts("caught").select("task", "attempt", pl.lit(""))
+        saved = self.replay.attempts.filter(pl.col("breakpoints_saved") > 0)
+        saved = saved.select("task", "attempt", pl.lit(self.draft.topic))
+        return {*caught.iter_rows(), *(saved.iter_rows() if self.draft.kind in _SAVING else ())}
+
+    @property
+    def blocked_tasks(self) -> list[str]:
+        """Those whose every failure it catches."""
+        if self.replay is None:
+            return []
+        failures = self.replay.attempts.filter(_LABEL == "failure")
+        whole = failures.filter((_CHANGE == "caught").all().over("task"))
+        return whole["task"].unique(maintain_order=True).to_list()
+
+    def objections(self, support: int, *, lossless: bool) -> list[str]:
+        found = [*self.faults, *self.draft.objections]
+        if self.replay is not None and not self.faults and self.draft.kind != "parameter":
+            found += self._doubts(self.replay, support, lossless)
+        return found
+
+    def _doubts(self, replay: Replay, support: int, lossless: bool) -> Iterator[str]:
+        if loose := self.attempts(*_LOOSE).height:
+            yield f"it allows what was refused in {counted(loose, 'attempt')}"
+        fitted, held_out = self.fitted or _NOTHING, self.held_out or _NOTHING
+        gained, gained_here = fitted.caught + fitted.saved, held_out.caught + held_out.saved
+        lost, lost_here = fitted.lost + fitted.unknown, held_out.lost + held_out.unknown
+        # Another answer than the person's is no mistake in a label.
+        allowance = 0.0 if lossless or not (fitted.caught or held_out.caught) else MOST_LOST
+        allowance *= self.draft.kind != "answer"
+        noise = max(_LEAST_NOISE, lost / max(1, lost + gained))
+        if (
+            lost + lost_here > allowance * (gained + gained_here)
+            or _at_least(lost_here, lost_here + gained_here, noise) < _UNLIKELY
+        ):
+            yield f"it loses, or cannot judge, {counted(lost + lost_here, 'win')}"
+        tasks = [task for task, _, _ in self.gains]
+        groups = replay.attempts.filter(pl.col("task").is_in(tasks))["group"].n_unique()
+        if groups < support:
+            yield f"it helps in {counted(groups, 'group')}, and needs {support}"
+        elif not gained_here and _is_missed(groups, fitted.groups, held_out.groups):
+            yield "it does nothing for the groups held out"
+
+
+def try_all(
+    drafts: Sequence[Draft], dataset: Dataset, baseline: Activity, seen: Collection[str]
+) -> list[Tried]:
+    """Each draft alone against the baseline, in one pass over the dataset."""
+    groups = pl.Series(list(seen), dtype=pl.String)
+    made: dict[Draft, Activity | str] = {}
+    for draft in drafts:
+        try:
+            made[draft] = baseline.amend(*draft.increments)
+        except LabError as error:
+            made[draft] = f"it cannot be applied: {error}"
+    candidates = [each for each in made.values() if isinstance(each, Activity)]
+    screening = Screening(dataset, baseline, candidates) if candidates else None
+    known = {problem.message for problem in baseline.check()}
+    tried = []
+    for draft, candidate in made.items():
+        if isinstance(candidate, str) or screening is None:
+            tried.append(Tried(draft, None, (str(candidate),), groups))
+        else:
+            replay = screening.gate(candidate, GatePolicy())
+            tried.append(Tried(draft, replay, tuple(_faults(replay, known)), groups))
+    return tried
+
+
+def figures(replay: Replay, groups: pl.Series, *, inside: bool) -> Figures | None:
+    """On the attempts inside these groups, or outside them. None if there are none."""
+    attempts = replay.attempts.filter(pl.col("group").is_in(groups.implode()) == inside)
+    if attempts.is_empty():
+        return None
+    counts = attempts.select(
+        groups=pl.col("group").n_unique(),
+        wins=(_LABEL == "win").sum(),
+        lost=(_CHANGE == "lost").sum(),
+        unknown=((_LABEL == "win") & (_CHANGE == "unknown")).sum(),
+        failures=(_LABEL == "failure").sum(),
+        caught=(_CHANGE == "caught").sum(),
+        saved=pl.sum("breakpoints_saved"),
+    )
+    return Figures(**counts.row(0, named=True))
+
+
+def _faults(replay: Replay, known: Collection[str]) -> Iterator[str]:
+    for problem in replay.candidate.check():
+        if problem.severity == "error" and problem.message not in known:
+            yield f"`lab check` refuses it: {problem.message}"
+    if replay.candidate.hash == replay.baseline.hash:
+        yield "it changes nothing"
+    if any(difference.status == "unjudged" for difference in replay.differences):
+        yield UNJUDGED
+
+
+def _at_least(count: int, trials: int, chance: float) -> float:
+    from scipy.special import bdtrc
+
+    return float(bdtrc(count - 1, trials, chance)) if count else 1.0
+
+
+def _is_missed(helped: int, fitted: int, held_out: int) -> bool:
+    """Whether it is unlikely that all the groups which it helps were among those fitted."""
+    return (fitted / (fitted + held_out)) ** helped < _UNLIKELY
