@@ -6,6 +6,7 @@ from . import report as report
 from .activity import Activity as Activity
 from .api.activities import check as check
 from .api.activities import scaffold as scaffold
+from .api.comparisons import compare as compare
 from .api.datasets import import_experiment as import_experiment
 from .api.datasets import import_frame as import_frame
 from .api.datasets import import_traces as import_traces
@@ -27,6 +28,7 @@ from .api.replays import explain as explain
 from .api.replays import replay as replay
 from .api.reports import open_replay as open_replay
 from .api.reports import write_report as write_report
+from .api.reruns import rerun as rerun
 from .api.runs import audit as audit
 from .api.runs import run as run
 from .api.runs import simulate as simulate

@@ -5,6 +5,7 @@ import typer
 from lab.cli import (
     activities,
     cases,
+    comparisons,
     datasets,
     decisions,
     distilling,
@@ -13,6 +14,7 @@ from lab.cli import (
     library,
     proposals,
     replays,
+    reruns,
     runs,
     skills,
 )
@@ -23,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (replays, gates, distilling, datasets, activities, runs):
+for module in (replays, gates, reruns, comparisons, distilling, datasets, activities, runs):
     app.add_typer(module.commands)
 app.add_typer(decisions.commands, name="dmn", help="Evaluate and test DMN models.")
 app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")

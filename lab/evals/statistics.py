@@ -7,10 +7,10 @@ Comparisons also need `variant`: whatever is being compared.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from math import comb, lcm, sqrt
+from math import lcm, sqrt
 from statistics import NormalDist
 from typing import Literal, TypeAlias
 
@@ -19,10 +19,7 @@ import polars as pl
 
 from lab.workbench.rates import Rate, interval, rate, student
 
-__all__ = [
-    *("PairedTest", "PassK", "Rate", "compare", "flips", "holm"),
-    *("paired", "pass_k", "pass_ks", "pass_rate"),
-]
+__all__ = ["PairedTest", "PassK", "Rate", "compare", "flips", "holm", "pass_ks", "pass_rate"]
 
 Verdict: TypeAlias = Literal["better", "worse", "alike", "too few cases to tell"]
 
@@ -79,7 +76,8 @@ class PairedTest:
         points = [f"{100 * each:+.1f}" for each in (self.difference, self.low, self.high)]
         return (
             f"{lead} ({points[0]} points, 95% interval {points[1]} to {points[2]}; up in "
-            f"{self.gained:,} and down in {self.lost:,} of {self.groups:,}; p = {self.adjusted:.2g})"
+            f"{self.gained:,} and down in {self.lost:,} of {self.groups:,}; "
+            f"p = {self.adjusted:.2g})"
         )
 
 
@@ -88,51 +86,37 @@ def pass_rate(runs: pl.DataFrame) -> Rate:
     return rate(runs.drop_nulls("passed"), pl.col("passed"))
 
 
-def pass_k(runs: pl.DataFrame, k: int) -> PassK | None:
-    """None if no group has `k` decided runs."""
-    groups = _by_group(runs).filter(pl.col("runs") >= k)
-    if not groups.height:
-        return None
-    tallies = groups.select("passes", "runs").iter_rows()
-    chances = pl.Series([comb(passes, k) / comb(count, k) for passes, count in tallies])
-    low, high = interval(chances, pl.repeat(1, groups.height, eager=True))
-    return PassK(k, float(chances.sum()) / groups.height, groups.height, low, high)
-
-
 def pass_ks(runs: pl.DataFrame, *, most: int = 8) -> list[PassK]:
     """pass^1, pass^2 and so on, for as long as at least half of the groups have that many runs."""
-    found = [each for k in range(1, most + 1) if (each := pass_k(runs, k))]
-    return [each for each in found if 2 * each.groups >= found[0].groups]
-
-
-def paired(runs: pl.DataFrame, base: str, other: str) -> PairedTest:
-    """An exact sign-flip test of the groups' differences: McNemar's, with one run a group."""
-    pairs = _pairs(runs, base, other)
-    differences = pairs["difference"].to_numpy()
-    grid = min(_FINEST_GRID, lcm(*{*pairs["base_runs"], *pairs["other_runs"]}))
-    p = _sign_flip([step for each in differences if (step := round(each * grid))])
-    gained, lost = int((differences > 0).sum()), int((differences < 0).sum())
-    mean = float(differences.mean()) if pairs.height else 0.0
-    low, high = _difference_interval(pairs["difference"])
-    return PairedTest(base, other, pairs.height, gained, lost, mean, low, high, p, p)
+    groups, found = _tallies(runs, "group"), []
+    chance = pl.lit(1.0)
+    for k in range(1, most + 1):
+        # C(passes, k) / C(runs, k), a factor at a time.
+        chance *= (pl.col("passes") - k + 1).clip(0) / (pl.col("runs") - k + 1)
+        chances = groups.filter(pl.col("runs") >= k).select(chance).to_series()
+        if chances.is_empty() or 2 * len(chances) < groups.height:
+            break
+        low, high = interval(chances, pl.repeat(1, len(chances), eager=True))
+        found.append(PassK(k, float(chances.sum()) / len(chances), len(chances), low, high))
+    return found
 
 
 def compare(runs: pl.DataFrame, *, baseline: str | None = None) -> list[PairedTest]:
     """Each variant against the baseline, or every pair if there is none, corrected together."""
-    variants = runs["variant"].unique(maintain_order=True).to_list()
-    pairs = (
-        list(combinations(variants, 2))
-        if baseline is None
-        else [(baseline, other) for other in variants if other != baseline]
-    )
-    tests = [paired(runs, *pair) for pair in pairs]
+    tests = [_test(*pair) for pair in _pairs(runs, baseline)]
     made = iter(holm([test.p for test in tests if test.groups]))
     return [replace(test, adjusted=next(made)) if test.groups else test for test in tests]
 
 
-def flips(runs: pl.DataFrame, base: str, other: str) -> pl.DataFrame:
-    """The groups in which the two pass at different rates, the greatest loss first."""
-    return _pairs(runs, base, other).filter(pl.col("difference") != 0).sort("difference", "group")
+def flips(runs: pl.DataFrame, *, baseline: str | None = None) -> pl.DataFrame:
+    """For each pair that `compare` tests, the groups where they differ, the greatest loss first."""
+    nothing = _tallies(runs.clear(), "group")
+    return pl.concat(
+        shared.filter(pl.col("difference") != 0)
+        .sort("difference", "group")
+        .select(pl.lit(base).alias("base"), pl.lit(other).alias("other"), pl.all())
+        for base, other, shared in [*_pairs(runs, baseline)] or [("", "", _join(nothing, nothing))]
+    )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -143,24 +127,42 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _by_group(runs: pl.DataFrame) -> pl.DataFrame:
-    decided = runs.drop_nulls("passed").group_by("group", maintain_order=True)
+def _tallies(runs: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    decided = runs.drop_nulls("passed").group_by(keys, maintain_order=True)
     return decided.agg(passes=pl.col("passed").sum().cast(pl.Int64), runs=pl.len().cast(pl.Int64))
 
 
-def _pairs(runs: pl.DataFrame, base: str, other: str) -> pl.DataFrame:
+def _pairs(runs: pl.DataFrame, baseline: str | None) -> Iterator[tuple[str, str, pl.DataFrame]]:
+    """With the tallies of the groups that both have decided."""
+    variants = runs["variant"].unique(maintain_order=True).to_list()
+    tallies = _tallies(runs, "variant", "group")
+    of = {name: tallies.filter(variant=name).drop("variant") for name in variants}
+    against = [(baseline, other) for other in variants if baseline in of and other != baseline]
+    for base, other in combinations(variants, 2) if baseline is None else against:
+        yield base, other, _join(of[base], of[other])
+
+
+def _join(base: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
     left, right = (
-        _by_group(runs.filter(pl.col("variant") == variant)).rename(
-            {"passes": f"{side}_passes", "runs": f"{side}_runs"}
-        )
-        for side, variant in (("base", base), ("other", other))
+        tallies.rename({"passes": f"{side}_passes", "runs": f"{side}_runs"})
+        for side, tallies in (("base", base), ("other", other))
     )
-    gain = pl.col("other_passes") * pl.col("base_runs") - pl.col("base_passes") * pl.col(
-        "other_runs"
-    )
-    return left.join(right, on="group", maintain_order="left").with_columns(
-        difference=gain / (pl.col("base_runs") * pl.col("other_runs"))
-    )
+    base_runs, other_runs = pl.col("base_runs"), pl.col("other_runs")
+    gain = pl.col("other_passes") * base_runs - pl.col("base_passes") * other_runs
+    shared = left.join(right, on="group", maintain_order="left")
+    return shared.with_columns(difference=gain / (base_runs * other_runs))
+
+
+def _test(base: str, other: str, shared: pl.DataFrame) -> PairedTest:
+    """An exact sign-flip test of the groups' differences: McNemar's, with one run a group."""
+    differences = shared["difference"].to_numpy()
+    grid = min(_FINEST_GRID, lcm(*shared["base_runs"].unique(), *shared["other_runs"].unique()))
+    steps = np.rint(differences * grid).astype(int)
+    p = _sign_flip(steps[steps != 0].tolist())
+    gained, lost = int((differences > 0).sum()), int((differences < 0).sum())
+    mean = float(differences.mean()) if shared.height else 0.0
+    low, high = _difference_interval(shared["difference"])
+    return PairedTest(base, other, shared.height, gained, lost, mean, low, high, p, p)
 
 
 def _sign_flip(steps: Sequence[int]) -> float:

@@ -13,8 +13,10 @@ from rich.cells import cell_len
 
 from lab.evals import statistics
 from lab.evals.statistics import PairedTest, PassK, Rate
+from lab.host.timeline import printable
 
 SPEND = {"cost": "${:,.4f}", "tokens": "{:,.0f}", "seconds": "{:,.1f}"}
+_FIGURES = {"undecided": "{:,}", **SPEND}
 _TESTS_SHOWN, _FLIPS_SHOWN = 28, 5
 
 
@@ -22,9 +24,13 @@ class Standings:
     """`runs` has `variant`, `group` and `passed`, and may have `cost`, `tokens` and `seconds`.
 
     With a `baseline`, each variant is tested against it. Without one, every pair is.
+    Only where the runs of a group are `trials` of the variant does pass^k mean anything.
     """
 
-    def __init__(self, runs: pl.DataFrame, *, baseline: str | None = None) -> None:
+    def __init__(
+        self, runs: pl.DataFrame, *, baseline: str | None = None, trials: bool = True
+    ) -> None:
+        self._trials = trials
         absent = [pl.lit(None, pl.Float64).alias(name) for name in SPEND if name not in runs]
         self.runs = runs.with_columns(absent)
         self.baseline = baseline
@@ -37,7 +43,10 @@ class Standings:
 
     @cached_property
     def pass_ks(self) -> dict[str, list[PassK]]:
-        return {variant: statistics.pass_ks(runs) for variant, runs in self._runs_of.items()}
+        return {
+            variant: statistics.pass_ks(runs) if self._trials else []
+            for variant, runs in self._runs_of.items()
+        }
 
     @cached_property
     def tests(self) -> list[PairedTest]:
@@ -65,13 +74,7 @@ class Standings:
     @cached_property
     def flips(self) -> pl.DataFrame:
         """For each pair that was tested, the groups in which the two differ."""
-        pairs = [(test.base, test.other) for test in self.tests] or [("", "")]
-        return pl.concat(
-            statistics.flips(self.runs, base, other).select(
-                pl.lit(base).alias("base"), pl.lit(other).alias("other"), pl.all()
-            )
-            for base, other in pairs
-        )
+        return statistics.flips(self.runs, baseline=self.baseline)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -96,11 +99,11 @@ class Standings:
 
     def __repr__(self) -> str:
         sections = self._table_lines(), self._pass_k_lines(), self._test_lines()
-        return "\n\n".join(text for lines in sections if (text := "\n".join(lines)))
+        return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections)))
 
     def _table_lines(self) -> Iterator[str]:
-        spent = [name for name in SPEND if self.table.height and self.table[name].count()]
-        rows = [["", "passed", "rate", "95% interval", "undecided", *(f"{n}/run" for n in spent)]]
+        shown = [n for n in _FIGURES if self.table.height and self.table[n].abs().sum()]
+        rows = [["", "passed", "rate", "95% interval", *(n + "/run" * (n in SPEND) for n in shown)]]
         for row in self.table.iter_rows(named=True):
             is_decided = row["rate"] is not None
             rows.append(
@@ -109,8 +112,7 @@ class Standings:
                     f"{row['passed']:,} of {row['runs'] - row['undecided']:,}",
                     f"{row['rate']:.1%}" if is_decided else "-",
                     f"{row['low']:.1%} to {row['high']:.1%}" if is_decided else "-",
-                    f"{row['undecided']:,}",
-                    *("-" if row[n] is None else SPEND[n].format(row[n]) for n in spent),
+                    *("-" if row[n] is None else _FIGURES[n].format(row[n]) for n in shown),
                 ]
             )
         return aligned(rows)
@@ -121,17 +123,23 @@ class Standings:
                 yield f"{variant}: {', '.join(map(str, found))}"
 
     def _test_lines(self) -> Iterator[str]:
-        if not self.tests:
-            return
-        corrected = f", p corrected for {len(self.tests)} tests" * (len(self.tests) > 1)
-        yield f"Paired by group{corrected}:"
-        for test in sorted(self.tests, key=lambda test: (test.adjusted, test.p))[:_TESTS_SHOWN]:
+        made = [test for test in self.tests if test.groups]
+        if made:
+            yield "Paired by group" + f", p corrected for {len(made)} tests" * (len(made) > 1) + ":"
+        for test in sorted(made, key=lambda test: (test.adjusted, test.p))[:_TESTS_SHOWN]:
             yield f"  {test}"
             # Among many pairs, the flips of those that do not differ would bury the rest.
-            if self.baseline or len(self.tests) <= 3 or test.verdict in ("better", "worse"):
+            if self.baseline or len(made) <= 3 or test.verdict in ("better", "worse"):
                 yield from self._flip_lines(test)
-        if (left := len(self.tests) - _TESTS_SHOWN) > 0:
+        if (left := len(made) - _TESTS_SHOWN) > 0:
             yield f"  and {left:,} more"
+        if len(made) < len(self.tests):
+            tested = {variant for test in made for variant in (test.base, test.other)}
+            alone = [variant for variant in self._runs_of if variant not in tested]
+            pairs = [f"{t.base} and {t.other}" for t in self.tests if not t.groups]
+            named = alone if len(alone) == 1 else pairs
+            rest = f"; and {len(named) - 3:,} more" * (len(named) > 3)
+            yield f"Too few cases to tell, as no decided group is shared: {'; '.join(named[:3])}{rest}"
 
     def _flip_lines(self, test: PairedTest) -> Iterator[str]:
         flips, change = self.flips.filter(base=test.base, other=test.other), pl.col("difference")

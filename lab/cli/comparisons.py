@@ -1,0 +1,52 @@
+"""`lab compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lab.cli.printing import AsJson, print_json
+from lab.cli.replays import GateOption
+from lab.cli.selection import Selection, selecting
+
+commands = typer.Typer()
+
+
+@commands.command()
+@selecting
+def compare(
+    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    selection: Selection,
+    activities: Annotated[
+        list[str] | None, typer.Argument(help="Versions to replay, the baseline first.")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="llm, version, source, skill or data.NAME.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Test the others against this value of it.")
+    ] = None,
+    gate: GateOption = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path(
+        "runs/compare"
+    ),
+    as_json: AsJson = False,
+    track: Annotated[bool, typer.Option(help="Log the results in MLflow.")] = True,
+) -> None:
+    """Compare versions of an activity in one replay, or recorded tasks --by a field.
+
+    It decides nothing, and exits 0 whatever it finds.
+    """
+    from lab.api.comparisons import clear, compare, track_comparison
+
+    clear(out)
+    tasks = selection.open(dataset)
+    compared = compare(
+        tasks, activities or [], by=by, baseline=baseline, gate=gate, out=out, track=False
+    )
+    if as_json:
+        print_json(compared.to_json())
+    else:
+        print(f"{compared}\n\nResults are in {out}.", flush=True)
+    if track:
+        track_comparison(compared, out)
