@@ -55,6 +55,8 @@ def messages(context: Context) -> list[dict[str, str]]:
         "You may ask for": ", ".join(context.enabled),
         "Worth starting": _listed(outlook.worth_starting),
         "Still empty": ", ".join(outlook.missing),
+        # Without it, a small model goes on writing the briefing.
+        "Your turn": "Call one of the functions now, and write nothing else.",
     }
     return [
         {"role": "system", "content": f"{_ROLE}\n\n{_sections(standing)}"},

@@ -66,7 +66,8 @@ class Loop:
         session.recorder.forget_outputs()
         session.credit(llm, turn.tokens)
         if turn.thought or turn.tokens:
-            session.recorder.note("thought", "", {"text": turn.thought, "tokens": turn.tokens})
+            spent = {"text": turn.thought, "tokens": turn.tokens}
+            session.recorder.note("thought", "" if turn.thought else "unspoken", spent)
         if not turn.actions:
             session.turn_down("the turn", "it held no action")
         for count, action in enumerate(turn.actions, 1):

@@ -10,7 +10,10 @@ from lab.host.transcript import entry_of
 from lab.memory import Entry, Row, jsontext
 
 _UNTOLD = ("transition", "evaluation", "declaration", "ledger")
-_BOOKKEEPING = ("contract", "owner", "breakpoint")
+_BOOKKEEPING = {
+    *(("narration", name) for name in ("contract", "owner", "breakpoint")),
+    ("thought", "unspoken"),
+}
 _LONGEST, _GLIMPSE = 600, 160
 _WORDS = {
     "start": "the task starts",
@@ -73,9 +76,7 @@ class Narrator:
 
 
 def is_narrative(entry: Entry | Row) -> bool:
-    return entry.type not in _UNTOLD and (
-        entry.type != "narration" or entry.name not in _BOOKKEEPING
-    )
+    return entry.type not in _UNTOLD and (entry.type, entry.name) not in _BOOKKEEPING
 
 
 def moment_of(entry: Entry, longest: int = _LONGEST) -> Moment:

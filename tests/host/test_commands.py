@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -163,3 +164,11 @@ def test_the_audit_exits_by_what_it_found(cli):
         ("G06", "t", 1)
     ]
     assert "G08  not checked" in cli("audit", "d").out
+
+
+def test_the_programs_in_the_docs_run(tmp_path):
+    (tmp_path / "datasets").symlink_to(EXAMPLES)
+    page = (EXAMPLES.parent / "docs" / "host.md").read_text(encoding="utf-8")
+    exec("".join(re.findall(r"(?s)```python\n(.*?)```", page)), {})
+    found = lab.audit("runs/mine")
+    assert (found.tasks, found.passed) == (2, True)

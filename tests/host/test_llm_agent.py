@@ -63,6 +63,7 @@ def test_the_agent_completes_a_task(server):
         "shop.order.amount",
     ):
         assert part in first
+    assert "thinks" not in third
     assert "Round down." not in first
     assert "Round down." in second
     assert 'look_up gives: {"price":7}' in third
