@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import TypeAlias
 
 from lab.activity import Activity
+from lab.api import reports
 from lab.api.replays import FilePath, clear, replay
 from lab.memory import Dataset
+from lab.report.package.folder import PAGE
 from lab.tracking import gates
 from lab.tracking.gates import Terms
 from lab.tracking.proposals import Proposals
 from lab.tracking.runs import results_kept
-from lab.tracking.store import Store
+from lab.tracking.store import Files, Store
 from lab.workbench import GatePolicy, Replay
 
 Tell: TypeAlias = Callable[[str], object]
@@ -29,20 +31,32 @@ def gate(
     out: FilePath,
     gate: GatePolicy | FilePath | None = None,
     evidence: Evidence = (),
+    template: FilePath | None = None,
+    report: bool = True,
     tell: Tell = lambda line: None,
 ) -> Replay:
-    """`lab.replay`, saved to `out` and then tracked. `tell` gets the summary in between.
+    """`lab.replay`, saved to `out` with its evidence package, and then tracked.
 
-    If the store fails, the results are on disk, and a `TrackingError` says so.
+    `template` is a notebook to use for the report, and `report=False` leaves the package out.
+    `tell` gets the summary, and each step as it ends. If the report or the store fails, the
+    results are on disk, and a `ReportError` or a `TrackingError` says so.
     """
     out, evidence = Path(out), folders(evidence)
+    template = reports.kept_apart(template, out)
     clear(out, evidence)
+    notebook = reports.read_template(template, out) if report else None
     tasks = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
     newest = Dataset.open(tasks.path)
     result = replay(tasks, baseline, candidate, gate=gate, evidence=evidence)
     result.save(out)
     tell(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
-    _track(result, newest, out, (), tell)
+    files, failure = reports.package(result, out, notebook) if notebook else ({}, None)
+    if PAGE in files:
+        tell(f"The report is {out / PAGE}")
+    # Tracked even without its report: an untracked failure would let an older pass stand.
+    _track(result, newest, out, files, tell)
+    if failure:
+        raise failure
     return result
 
 
@@ -58,9 +72,7 @@ def holding(terms: Terms, gate: GatePolicy | FilePath | None) -> GatePolicy:
     )
 
 
-def _track(result: Replay, newest: Dataset, out: Path, reports: Iterable[str], tell: Tell) -> None:
-    """`reports` name the files of `out` to send beside the verdict, the attempts and the models."""
-    files = {name: (out / name).read_bytes() for name in reports}
+def _track(result: Replay, newest: Dataset, out: Path, files: Files, tell: Tell) -> None:
     with results_kept(out):
         store = Store()
         run = gates.track(store, result, newest, files)

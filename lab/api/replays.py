@@ -13,6 +13,7 @@ from lab.activity import diff as activity_diff
 from lab.api.library import open_activity
 from lab.errors import Place, UsageError
 from lab.memory import Dataset
+from lab.report.package import folder as package_folder
 from lab.workbench import Explanation, GatePolicy, Replay, results_folder
 from lab.workbench.evidence import read_evidence
 
@@ -53,6 +54,7 @@ def clear(out: Path, evidence: Iterable[FilePath] = ()) -> None:
         message = "the results would overwrite the evidence"
         raise UsageError(message, Place(str(out)), "give `--out` a folder of its own")
     results_folder.retract(out)
+    package_folder.retract(out)
 
 
 def explain(results: FilePath, task: str) -> Explanation:

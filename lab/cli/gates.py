@@ -25,18 +25,29 @@ def gate(
     selection: Selection,
     gate: GateOption = None,
     evidence: EvidenceOption = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
+    ] = None,
 ) -> None:
-    """Replay tasks against a candidate, and track the result in MLflow.
+    """Replay tasks against a candidate, write the report, and track the result in MLflow.
 
-    Exits 0 (pass), 1 (fail) or 3 (inconclusive); and 2 if the result could not be tracked.
+    Exits 0 (pass), 1 (fail) or 3 (inconclusive); and 2 if the report or the tracking failed.
     """
-    from lab.api import gates
+    from lab.api import gates, reports
     from lab.api.replays import clear
 
+    reports.kept_apart(template, out)
     clear(out, evidence := evidence or [])
     tasks = selection.open(dataset)
     result = gates.gate(
-        tasks, baseline, candidate, out=out, gate=gate, evidence=evidence, tell=print
+        tasks,
+        baseline,
+        candidate,
+        out=out,
+        gate=gate,
+        evidence=evidence,
+        template=template,
+        tell=print,
     )
     raise typer.Exit(result.exit_code)
 

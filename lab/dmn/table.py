@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lab import feel
+from lab.display import drawn
 from lab.errors import Place
 from lab.feel import tree
 from lab.feel.types import Type
@@ -75,6 +76,8 @@ class Table:
     inputs: tuple[Input, ...] = field(repr=False)
     outputs: tuple[Output, ...] = field(repr=False)
     rules: tuple[Rule, ...] = field(repr=False)
+
+    _repr_html_ = drawn
 
     @property
     def gives_list(self) -> bool:

@@ -11,6 +11,7 @@ import polars as pl
 from lab import feel
 from lab.activity import Activity, Rule
 from lab.activity.diff import edited_rules
+from lab.display import drawn
 from lab.engine import Engine, Evaluation, Trace
 from lab.memory import Dataset, Entry
 from lab.paradigm import Transition
@@ -62,6 +63,8 @@ class Explanation:
     baseline: Mapping[int, Outputs]
     """The baseline's full trace, by the seq of each input entry."""
     candidate: Mapping[int, Outputs]
+
+    _repr_html_ = drawn
 
     def __repr__(self) -> str:
         return "\n\n".join("\n".join(self._told(attempt)) for attempt in self.attempts)

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from lab.activity import Activity
+from lab.display import drawn
 from lab.memory import Dataset
 from lab.workbench import results_folder
 from lab.workbench.changes import FAILURE_CHANGES, WIN_CHANGES
@@ -43,6 +44,8 @@ class Replay:
     """The re-runs and evals that the gate was given."""
     setbacks: tuple[Setback, ...] = ()
     """The wins that those re-runs lost or left undecided, each with its id."""
+
+    _repr_html_ = drawn
 
     @property
     def passed(self) -> bool:
@@ -102,6 +105,7 @@ class Replay:
             "gate": self.gate,
             "reasons": [str(reason) for reason in self.reasons],
             "reason_codes": [reason.code for reason in self.reasons],
+            "reason_details": [asdict(reason) for reason in self.reasons],
             "wins": self.wins,
             "failures": self.failures,
             "unlabelled": self.attempts.filter(label="unlabelled").height,
@@ -114,6 +118,7 @@ class Replay:
             "setbacks": [asdict(setback) for setback in self.setbacks],
             "accepted": [a.model_dump() for a in self.policy.accept if a.id not in lapsed],
             "lapsed": sorted(lapsed),
+            "lapsed_details": [a.model_dump() for a in self.policy.accept if a.id in lapsed],
             "policy": self.policy.model_dump(mode="json", exclude={"accept"}),
             **results_folder.sources(self.dataset, self.baseline, self.candidate),
         }
@@ -123,10 +128,9 @@ class Replay:
         return explain(self.dataset, self.baseline, self.candidate, task)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes `verdict.json`, `attempts.parquet`, and the two models for `lab explain`."""
-        results_folder.write(
-            Path(folder), self.verdict, self.attempts, (self.baseline, self.candidate)
-        )
+        """Writes `verdict.json`, the frames as Parquet, and the two models for `lab explain`."""
+        frames = (self.attempts, self.concerns, self.coverage)
+        results_folder.write(Path(folder), self.verdict, frames, (self.baseline, self.candidate))
 
     def __repr__(self) -> str:
         return summarise(self)

@@ -17,6 +17,7 @@ from lab.memory import Dataset
 
 VERDICT = "verdict.json"
 ATTEMPTS = "attempts.parquet"
+FRAMES = (ATTEMPTS, "concerns.parquet", "coverage.parquet")
 
 
 def sources(dataset: Dataset, baseline: Activity, candidate: Activity) -> dict[str, Any]:
@@ -48,7 +49,10 @@ def retract(folder: Path) -> None:
 
 
 def write(
-    folder: Path, verdict: Mapping[str, Any], attempts: pl.DataFrame, models: Iterable[Activity]
+    folder: Path,
+    verdict: Mapping[str, Any],
+    frames: Iterable[pl.DataFrame],
+    models: Iterable[Activity],
 ) -> None:
     """The verdict goes last, so that a folder that has one is whole."""
     retract(folder)
@@ -59,11 +63,12 @@ def write(
                 model.save(copy)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".") as name:
             staging = Path(name)
-            attempts.write_parquet(staging / ATTEMPTS)
+            for file, frame in zip(FRAMES, frames, strict=True):
+                frame.write_parquet(staging / file)
             (staging / VERDICT).write_text(
                 json.dumps(verdict, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
             )
-            for file in (ATTEMPTS, VERDICT):
+            for file in (*FRAMES, VERDICT):
                 (staging / file).replace(folder / file)
     except OSError as error:
         raise _unwritable(folder, error) from None

@@ -1,0 +1,17 @@
+from .answer import overview as overview
+from .answer import verdict as verdict
+from .diffs import changes as changes
+from .diffs import diff as diff
+from .dispatch import show as show
+from .findings import caught as caught
+from .findings import flips as flips
+from .findings import lost as lost
+from .findings import rules as rules
+from .findings import unknowns as unknowns
+from .findings import waivers as waivers
+from .reach import coverage as coverage
+from .slicing import slices as slices
+from .sources import reproduction as reproduction
+from .tables import table as table
+from .timelines import timeline as timeline
+from .view import View as View
