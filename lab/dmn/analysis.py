@@ -9,6 +9,7 @@ from operator import and_
 from typing import Any, Literal
 
 from lab import feel
+from lab.dmn.lookalikes import lookalikes
 from lab.dmn.model import Model
 from lab.dmn.policies import Invalid, Policy
 from lab.dmn.samples import Dimension, Sample, dimensions
@@ -24,7 +25,7 @@ MAX_OF_A_KIND = 20
 
 @dataclass(frozen=True)
 class TableFault:
-    kind: Literal["gap", "overlap", "unreachable", "unfinished"]
+    kind: Literal["gap", "overlap", "unreachable", "misread", "unfinished"]
     """`unfinished` says that a limit was met, so that the table may have further faults."""
     table: Table
     rules: tuple[int, ...]
@@ -55,7 +56,7 @@ def _faults(table: Table, declared: list[Type | None]) -> Iterator[TableFault]:
         yield TableFault("unfinished", table, (), {}, message, table.place, "split the table")
         return
     search = _Search(table, dimensions(table, declared))
-    for faults in (search.gaps(), search.overlaps(), search.unreachable()):
+    for faults in (_misread(table), search.gaps(), search.overlaps(), search.unreachable()):
         try:
             for count, fault in enumerate(faults):
                 if count == MAX_OF_A_KIND:
@@ -65,6 +66,12 @@ def _faults(table: Table, declared: list[Type | None]) -> Iterator[TableFault]:
         except _OutOfSteps:
             yield _unfinished(table, f"{MAX_STEPS:,} steps")
             return
+
+
+def _misread(table: Table) -> Iterator[TableFault]:
+    for rule, text, reading, help in lookalikes(table):
+        message = f"`{text}` in rule {rule.number} of `{table.name}` {reading}"
+        yield TableFault("misread", table, (rule.number,), {}, message, rule.place, help)
 
 
 def _unfinished(table: Table, limit: str) -> TableFault:

@@ -22,7 +22,7 @@ def read_inputs(arguments: Iterable[str]) -> dict[str, Any]:
         if argument.lstrip().startswith("{"):
             inputs |= _object(argument, "--input")
         elif equals:
-            inputs[name.strip()] = _value(value, name)
+            _assign(inputs, name.strip(), _value(value, name))
         else:
             try:
                 inputs |= _object(Path(argument).read_bytes(), argument)
@@ -32,6 +32,16 @@ def read_inputs(arguments: Iterable[str]) -> dict[str, Any]:
                     f"cannot read the file: {error.strerror}", Place(argument), help
                 ) from None
     return inputs
+
+
+def _assign(inputs: dict[str, Any], name: str, value: Any) -> None:
+    """`a.b` may be the input `b` of the import `a`, or a field of the input `a`. It sets both."""
+    inputs[name] = value
+    *outer, last = name.split(".")
+    for key in outer:
+        if not isinstance(inputs := inputs.setdefault(key, {}), dict):
+            raise InputError(f"`{key}` was given a value without fields", Place(f"--input {name}"))
+    inputs[last] = value
 
 
 def to_json(value: object) -> str:

@@ -87,7 +87,10 @@ class Column:
             return lambda scope: True
         read = self.header.expression.compile(strict=self.strict)
         if is_temporal(self.header.type) and not any(type(p) is str for p in self.points):
-            return lambda scope: read_temporal(read(scope))
+            # Camunda 7 declares `date` for columns whose cells hold times too.
+            days = any(type(point) is feel.Date for point in self.points)
+            declared = self.header.type if days else None
+            return lambda scope: read_temporal(read(scope), declared)
         return read
 
     def undetermined(self, error: feel.Undecided, scope: feel.Scope) -> Undetermined:

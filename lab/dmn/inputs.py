@@ -50,6 +50,12 @@ def refuse_misspelling(member: Member, given: Collection[str], taken: Collection
                     member.place,
                     f"rename `{other}` to `{member.name}`",
                 )
+            if str(other).startswith(f"{member.name}.") and other not in taken:
+                raise UsageError(
+                    f"the input `{member.name}` is missing, but `{other}` was given",
+                    member.place,
+                    f"give `{member.name}` as one mapping of its fields",
+                )
 
 
 def _folded(name: object) -> str:
@@ -86,4 +92,4 @@ def _shaped(value: feel.Value, type: types.Type | None) -> feel.Value:
         return [_shaped(item, shape.item) for item in value]
     if isinstance(shape, types.ContextOf) and isinstance(value, dict):
         return value | {name: _shaped(value.get(name), inner) for name, inner in shape.fields}
-    return read_temporal(value) if isinstance(value, str) and is_temporal(shape) else value
+    return read_temporal(value, shape) if is_temporal(shape) else value

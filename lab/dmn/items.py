@@ -154,7 +154,9 @@ def is_temporal(type: Type | None) -> bool:
     return unwrapped(type)[0] in _TEMPORAL
 
 
-def read_temporal(value: feel.Value) -> feel.Value:
-    """JSON and CSV have no dates, so ISO text is read as one where the model declares one."""
-    found = feel.temporal(value) if type(value) is str else None
-    return value if found is None else found
+def read_temporal(value: feel.Value, declared: Type | None) -> feel.Value:
+    """Where the model declares a date, JSON and CSV can only give text, and pandas a midnight."""
+    if type(value) is str and (found := feel.temporal(value)) is not None:
+        value = found
+    is_day = type(value) is feel.DateTime and value.time.zone is None and not value.time.clock
+    return value.date if is_day and unwrapped(declared)[0] == types.DATE else value

@@ -152,7 +152,8 @@ class Program:
             value = run.outer[member.name]
             if type(value) is feel.Opaque:
                 return value
-            return feel.coerce(read_temporal(value) if temporal else value, declared, strict=True)
+            value = read_temporal(value, declared) if temporal else value
+            return feel.coerce(value, declared, strict=True)
 
         return read
 

@@ -109,6 +109,11 @@ WARNINGS = [
     ("M02", M, "[tools.pay]", '[tools.spare]\neffect = "read"\n[tools.pay]', "spare"),
     ("M04", DMN, "&gt;= 500", "&gt; 500", "decisionTable"),
     ("M05", DMN, "&gt;= 500", "[9..1]", '"large"'),
+    ("M08", DMN, "&gt;= 500", "1900-500", '"large"'),
+    (
+        *("M09", CASE, 'definitionRef="approve">'),
+        *('definitionRef="approve"><cmmn:entryCriterion sentryRef="looked"/>', 'id="looked"'),
+    ),
 ]
 
 
@@ -128,6 +133,14 @@ def test_a_fault_is_reported_with_its_code_file_and_line(
     assert found, problems
     assert Path(found[0]["file"]) == folder / file
     assert on_line in (folder / file).read_text(encoding="utf-8").split("\n")[found[0]["line"] - 1]
+
+
+def test_args_is_not_read_out_of_place_through_a_decision(refund):
+    amended = refund.add_table("Small", ["args.amount"], [["< 5", "true"], [">= 5", "false"]])
+    assert amended.require("pay", "Small").check() == []
+    (problem,) = amended.add_criterion("petty", "Small").check()
+    assert (problem.code, problem.severity) == ("M01", "error")
+    assert "the criterion `petty` needs the decision `Small`" in problem.message
 
 
 def test_the_samples_are_clean(refund, statement):
@@ -178,7 +191,7 @@ def test_the_manual_is_brought_up_to_date_without_a_new_version(cli, copy):
 def test_the_docs_list_every_code_and_claim_only_what_is_tested():
     page = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
     rows = dict(re.findall(r"(?m)^\| ([GCFM]\d\d) \|[^|]*\|([^|]*)\|", page))
-    counts = {"G": 17, "C": 8, "F": 6, "M": 7}
+    counts = {"G": 17, "C": 8, "F": 6, "M": 9}
     assert list(rows) == [f"{k}{n:02}" for k, count in counts.items() for n in range(1, count + 1)]
     assert {code for code, checked in rows.items() if checked.strip()} == {
         case[0] for case in ERRORS + WARNINGS

@@ -81,6 +81,13 @@ def test_eval_explains(cli, folder):
     assert "rule 2 of `Discount`, with amount = 120" in out
 
 
+def test_eval_takes_fields_by_their_path(cli, tmp_path):
+    (path := tmp_path / "sum.dmn").write_bytes(xml(decision("D", "order.net + order.tax.sum")))
+    found = cli("dmn", "eval", path, "-i", "order.net=100", "-i", "order.tax.sum=13")
+    assert (found.code, found.out.split("\n")[0]) == (0, "D = 113")
+    assert cli("dmn", "eval", path, "-i", "order=1", "-i", "order.net=100").code == 2
+
+
 def test_eval_takes_json_and_gives_json(cli, folder):
     (folder / "in.json").write_text('{"amount": 600.10}', encoding="utf-8-sig")
     for given in (folder / "in.json", '{"amount": 600.10}'):

@@ -122,3 +122,19 @@ def test_collected_records(default, other, xs):
     found = table_model("COLLECT", [{"name": "x", "allowed": ">= 0"}], rules, outputs=outputs)
     series = found.decide_frame("D", pl.DataFrame({"x": xs}, {"x": pl.Int64}))
     assert series.to_list() == [found.explain("D", {"x": x}).value for x in xs]
+
+
+@pytest.mark.parametrize("declared", ["input", "column"])
+def test_a_declared_date_may_come_as_pandas_holds_dates(declared):
+    column = {"name": "day", "type": "date" if declared == "column" else None}
+    rules = table("FIRST", [column], ['>= date("2024-05-14") -> "new"', '- -> "old"'])
+    found = model(input_data("day", "date" if declared == "input" else None), decision("D", rules))
+    frame = pd.DataFrame({"day": pd.to_datetime(["2024-05-13", "2024-05-14"])})
+    assert found.decide_frame("D", frame).to_list() == ["old", "new"]
+    assert [found.decide("D", row) for row in frame.to_dict("records")] == ["old", "new"]
+
+
+def test_a_midnight_keeps_its_time_where_the_cells_have_times():
+    rules = ['>= date and time("2024-05-13T12:00:00") -> "new"', '- -> "old"']
+    found = table_model("FIRST", [{"name": "day", "type": "date"}], rules)
+    assert found.decide("D", {"day": "2024-05-14T00:00:00"}) == "new"

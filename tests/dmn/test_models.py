@@ -92,6 +92,9 @@ def test_near_misses_are_named(loan):
         loan.decide("rate", {})
     with pytest.raises(UsageError, match="`amount` is missing, but `Amount` was given"):
         loan.decide("Rate", {"Amount": 5})
+    for found in (table_model("FIRST", ["a.b"], ["- -> 1"]), model(decision("D", "a.b"))):
+        with pytest.raises(UsageError, match=r"`a` is missing, but `a\.b` was given"):
+            found.decide("D", {"a.b": 5})
 
 
 def test_tables_nested_in_boxes_see_the_names_around_them():

@@ -124,3 +124,27 @@ def test_header_changes():
         "the default of `out` changes from none to `0`",
         "rule 2 changes `z` from `-` to `true`",
     ]
+
+
+@pytest.mark.parametrize(
+    ("rule", "reading"),
+    [
+        ("> 2024-05-14 -> 1", "not a date"),
+        ("[1/5/2024..9/5/2024] -> 1", "not a date"),
+        ("- -> 2024-05-14", "not a date"),
+        ("0, 1 - 5 -> 1", "not a range"),
+        ("1,000 -> 1", "means or"),
+        (">= 12,500 -> 1", "means or"),
+        ('"a" or "b" -> 1', "joins values"),
+        ('date("2024-02-30") -> 1', "is no date"),
+        ('- -> @"2024-05-14 15:00"', "is no date"),
+        ('date("2024-05-14"), "1-5" /* 1,000 */ -> 10 - 5', None),
+        ("100,200,300 -> 1", None),
+        ("< 12, 500, -5, null -> 1", None),
+        ("limit - 5 -> 1", None),
+    ],
+)
+def test_a_cell_that_seems_to_say_something_else_is_reported_once(rule, reading):
+    found = dmn.analyse(table_model("COLLECT", ["x"], [rule, rule]))
+    misread = [(f.rules, reading in f.message) for f in found if f.kind == "misread"]
+    assert misread == [((1,), True)] * bool(reading)

@@ -15,7 +15,13 @@ from lab.flow import Flow
 __all__ = ["Problem", "overreach", "review"]
 
 _AUTHORITY_CODES = ("G07", "G10", "G16", "G17", "C02", "C06")
-_TABLE_CODES = {"overlap": "M03", "gap": "M04", "unreachable": "M05", "unfinished": "M04"}
+_TABLE_CODES = {
+    "overlap": "M03",
+    "gap": "M04",
+    "unfinished": "M04",
+    "unreachable": "M05",
+    "misread": "M08",
+}
 
 
 def review(activity: Package) -> list[Problem]:
@@ -24,7 +30,7 @@ def review(activity: Package) -> list[Problem]:
     checks = (
         *(json_schemas.check_schemas, contract.check_input, contract.check_ports),
         *(contract.check_tools, contract.check_cards, contract.check_deadlines),
-        *(contract.check_criteria, contract.check_ledger, names.check_reads),
+        *(contract.check_criteria, contract.check_ledger, names.check_reads, names.check_args),
         *(contents.check_manual, contents.check_skills, contents.check_code, contents.check_views),
         *(_check_paradigm, _check_tables),
     )

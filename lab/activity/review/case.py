@@ -8,7 +8,7 @@ from lab import feel
 from lab.activity.logic import ITEM_FIELDS
 from lab.activity.review.problem import Problem, error, warning
 from lab.activity.review.subject import Subject
-from lab.cmmn import ActivityCase, Item
+from lab.cmmn import ActivityCase, CaseModel, Item
 from lab.errors import ExpressionError, did_you_mean
 from lab.paradigm import Condition
 
@@ -23,6 +23,7 @@ def check_case(subject: Subject, case: ActivityCase) -> Iterator[Problem]:
             yield from _check_step(item, subject)
         elif item.family == "listener" and not item.timer:
             yield from _check_listener(item, subject)
+        yield from _check_way_around(item, model)
     for condition in model.conditions:
         if condition.expression is None and _is_computable(condition, subject):
             message = (
@@ -59,6 +60,25 @@ def _check_listener(item: Item, subject: Subject) -> Iterator[Problem]:
         message = f"the listener `{item.name}` is not declared, so it has no deadline"
         help = did_you_mean(item.name, declared) or "add it under `[listeners]`"
         yield error("G10", message, item.place, help)
+
+
+def _check_way_around(item: Item, model: CaseModel) -> Iterator[Problem]:
+    """In CMMN, an entry criterion met from outside its item's stage starts that stage."""
+    around = [model.items[index] for index in item.path[1:-1]]
+    for criterion in item.entries:
+        if criterion.request or item.planning:
+            continue
+        for stage in filter(lambda stage: stage.entries, around):
+            sources = [model.items[part.items[0]] for part in criterion.parts if part.items]
+            if sources and all(stage.index not in source.path for source in sources):
+                message = (
+                    f"`{sources[0].name}` starts {stage} past its entry criteria, "
+                    f"because {item} inside waits for it"
+                )
+                help = (
+                    "wait for it in the stage's own criterion, or let the item wait for a request"
+                )
+                yield warning("M09", message, criterion.place, help)
 
 
 def _is_computable(condition: Condition, subject: Subject) -> bool:

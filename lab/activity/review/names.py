@@ -1,4 +1,4 @@
-"""Ledger objects and fields that expressions read and the contract does not declare."""
+"""What expressions read that the contract does not declare, or that is not there at the time."""
 
 from __future__ import annotations
 
@@ -25,6 +25,19 @@ def check_reads(subject: Subject) -> Iterator[Problem]:
             yield from check_paths(rule.expression.reads, rule.title, rule.place, subject)
     for name, decision in subject.logic.decisions.items():
         yield from check_paths(decision.reads, f"the decision `{name}`", decision.place, subject)
+
+
+def check_args(subject: Subject) -> Iterator[Problem]:
+    """Reading `args` out of place is refused on loading, unless a decision does the reading."""
+    for rule in subject.logic.rules:
+        readers = [d for d in rule.decisions if any(path[0] == "args" for path in d.reads)]
+        if readers and rule.role not in ("precondition", "conclusion"):
+            message = (
+                f"{rule.title} needs the decision `{readers[0].name}`, which reads `args`, "
+                "and no step is being asked for there"
+            )
+            help = 'read an earlier step\'s arguments as `results[step = "..."][-1].input`'
+            yield error("M01", message, rule.place, help)
 
 
 def check_paths(
