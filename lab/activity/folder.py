@@ -16,6 +16,8 @@ MANIFEST = "activity.toml"
 FLOW = "flow.toml"
 MANUAL = "manual.md"
 PROVENANCE = "provenance.json"
+UNHASHED = ("README.md", PROVENANCE, "simulation.toml")
+"""Files that bear on no real task, and so make no new version. No model may read them."""
 MAX_BYTES = 64 * 2**20
 
 _TEXT = (".toml", ".cmmn", ".dmn", ".md", ".txt", ".json", ".html", ".py")
@@ -59,7 +61,7 @@ def working_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
         if name.endswith(_TEXT)
         else data
         for name, data in files.items()
-        if name not in ("README.md", PROVENANCE) and not name.startswith("simulation.")
+        if name not in UNHASHED
     }
 
 

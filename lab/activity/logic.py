@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from lab import cmmn, dmn, feel, flow
-from lab.activity.folder import FLOW, MANIFEST
+from lab.activity.folder import FLOW, MANIFEST, UNHASHED
 from lab.activity.manifest import Criterion, Manifest
 from lab.activity.rules import Rule, computed_rule, describe, judged_rule, refuse_cycles, rules_of
 from lab.errors import ExpressionError, ModelError, Place, did_you_mean
@@ -75,7 +75,7 @@ def read_logic(files: Mapping[str, bytes], origin: str) -> Logic:
 
 class _Reader:
     def __init__(self, files: Mapping[str, bytes], origin: str) -> None:
-        self.files = files
+        self.files = {name: data for name, data in files.items() if name not in UNHASHED}
         self.origin = origin
         self.manifest = parse_toml(files[MANIFEST], self.shown(MANIFEST), Manifest, ModelError)
         self.manifest_text = files[MANIFEST].decode("utf-8-sig")

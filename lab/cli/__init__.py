@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import sys
 import traceback
+from typing import NoReturn
 
 from lab.errors import LabError
 
 BAD_INPUT = 2
 CRASH = 70
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 def main() -> None:
@@ -22,13 +25,20 @@ def main() -> None:
 
         app(prog_name="lab")
     except LabError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _leave(BAD_INPUT, f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    except SystemExit:
+    except SystemExit as stop:
+        # Typer turns a closed pipe into 1, which here would read as a failed gate.
+        if isinstance(stop.__context__, BrokenPipeError):
+            sys.exit(PIPE_CLOSED)
         raise
     except BaseException:  # a panic in a Rust library is no Exception
-        traceback.print_exc()
-        print("error: the lab crashed; this is a fault in the lab, not a verdict", file=sys.stderr)
-        sys.exit(CRASH)
+        blame = "error: the lab crashed; this is a fault in the lab, not a verdict"
+        _leave(CRASH, traceback.format_exc() + blame)
+
+
+def _leave(code: int, message: str) -> NoReturn:
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr)
+    sys.exit(code)

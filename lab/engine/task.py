@@ -62,12 +62,13 @@ class TaskRun(Judge):
         """What the decision that performs the step being weighed concludes. Raises `Undecided`."""
         return as_recorded(self.evaluate(self.engine.conclusions[step]))
 
-    def start(self, step: str) -> None:
-        if self._proposed is None:
-            self.apply(self.engine.commands[step].force)
-        else:
-            self._take(self._proposed)
+    def start(self, step: str) -> Branch:
+        move = self._proposed or self.engine.stepper.move(
+            self.position, self.engine.commands[step].force, self.holds
+        )
+        self._take(move)
         self.view.settle_request(step)
+        return move
 
     def decline(self) -> None:
         self.doubts.clear()

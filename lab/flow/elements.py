@@ -61,7 +61,7 @@ def _structure(step: Step, before: tuple[Step, ...]) -> _Pairs:
 
 def _triggers(step: Step) -> frozenset[tuple[str, str]]:
     listener = step.listener
-    return frozenset([(listener.timer, listener.then)] if listener and listener.timer else [])
+    return frozenset([(listener.timer, listener.then)] if listener else [])
 
 
 def _settings(step: Step) -> _Pairs:

@@ -73,7 +73,7 @@ def _steps(old: Activity, new: Activity) -> Iterator[tuple[str, list[str]]]:
         before = old.logic.paradigm.elements.get(name)
         if before is None or before.settings == after.settings or after.kind == "human":
             continue
-        changed = {label for label, _ in {*before.settings} ^ {*after.settings}}  # type: ignore[misc]
+        changed = {label for label, _ in {*before.settings} ^ {*after.settings}}
         if all(label.startswith(_MAPPED) for label in changed):
             if after.kind == "root":
                 yield f"the task as a whole {what}", [PORTS]

@@ -23,6 +23,8 @@ class Finding(NamedTuple):
     """Tells apart findings that the rule does not: what is awaited, or what is concluded."""
     value: Any = None
     """What a diverging model concludes."""
+    forces: bool = False
+    """To follow the recording, replay opened a stage that the model had not."""
 
     @property
     def lingers(self) -> bool:

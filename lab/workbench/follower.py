@@ -11,6 +11,7 @@ from lab import feel
 from lab.activity import Rule
 from lab.engine import Engine, Objection, TaskRun, Trace
 from lab.engine.payloads import as_recorded, read_payload
+from lab.paradigm import Transition
 from lab.workbench.conclusions import divergence, emitted_ports, same_conclusion, spells
 from lab.workbench.findings import SUBMISSION, Finding
 from lab.workbench.tape import Symbol
@@ -83,7 +84,9 @@ class Follower(TaskRun):
                 self._concluded[step] = self.conclude(step)
             except feel.Undecided as undecided:
                 found += self._undecided(step, self.engine.conclusions[step].rule, undecided)
-        self.start(step)
+        move = self.start(step)
+        if objections and self._forced_a_stage(move.transitions, objections):
+            found = [finding._replace(forces=True) for finding in found]
         if status == "unanswered":
             self.finish(step, "uncertain", None)
         return found
@@ -171,6 +174,14 @@ class Follower(TaskRun):
             self.close_attempt()
         self.control(status)
         return None
+
+    def _forced_a_stage(
+        self, transitions: Sequence[Transition], objections: Sequence[Objection]
+    ) -> bool:
+        elements = self.engine.logic.paradigm.elements
+        return any(not (o.rule and o.rule.role == "precondition") for o in objections) and any(
+            elements[each.element].kind == "stage" for each in transitions
+        )
 
     def _after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
         if not objections:

@@ -177,12 +177,13 @@ def _by_attempt(
     for finding in placed:
         index = bisect_right(firsts, finding.at) - 1
         split[index].append(finding)
-        if (
-            survivors is not None
-            and index + 1 < len(split)
-            and (finding.at in survivors or finding.lingers)
-        ):
+        if survivors is None or index + 1 == len(split):
+            continue
+        if finding.at in survivors or finding.lingers:
             split[-1].append(finding)
+        elif finding.forces:
+            reason = f"the rework went on in a stage that it had not opened: {finding.reason}"
+            split[-1].append(finding._replace(kind="undecided", reason=reason))
     return split
 
 

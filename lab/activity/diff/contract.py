@@ -75,6 +75,7 @@ def _how(was: Any, now: Any) -> str:
 
 def file_differences(old: Package, new: Package) -> Iterator[Difference]:
     before, after = _unparsed(old), _unparsed(new)
+    after[MANUAL] += _block_edits(old, new)
     for name in sorted(before.keys() | after.keys()):
         if (was := before.get(name)) == (now := after.get(name)):
             continue
@@ -87,6 +88,13 @@ def file_differences(old: Package, new: Package) -> Iterator[Difference]:
         else:
             text = f"the file `{name}` {how}"
         yield Difference("unjudged", text, digest_of(was, now))
+
+
+def _block_edits(old: Package, new: Package) -> bytes:
+    """The lines of the manual's block that came or went though the model does not say so."""
+    was, now = (set(manual.split(p.files.get(MANUAL, b""))[1].split("\n")) for p in (old, new))
+    told = set(manual.model_block(new.logic).split("\n"))
+    return "".join(sorted((now - was - told) | ((was - now) & told))).encode()
 
 
 def _unparsed(package: Package) -> dict[str, bytes]:

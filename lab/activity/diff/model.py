@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import TypeAlias
 
 from lab import dmn
@@ -13,6 +13,8 @@ from lab.paradigm import ModelElement
 
 _Group: TypeAlias = tuple[str, set[str]]
 _COMPUTED_VALUES = ("conclusion", "choice", "payload")
+_METHOD = "its mappings, prompt, documentation, performer, timer or retries"
+_IDENTITY = ("type", "kind", "tool", "card", "decisionRef")
 
 
 def edited_rules(old: Logic, new: Logic) -> dict[str, str]:
@@ -91,27 +93,41 @@ def decision_differences(old: Logic, new: Logic) -> Iterator[Difference]:
             yield Difference("cosmetic", text, content)
         else:
             yield Difference("decision", text, content, ("decision", name))
-        if before and after:
-            yield from _table_differences(before, after)
+        if after:
+            yield from _table_differences(old, new, after)
 
 
-def _table_differences(old: dmn.Decision, new: dmn.Decision) -> Iterator[Difference]:
-    old_tables = {table.name: table for table in old.tables}
-    for table in new.tables:
-        if (before := old_tables.get(table.name)) is None:
+def _forerunner(table: dmn.Table, old: Logic, new: Logic) -> dmn.Table | None:
+    """The table that this one was. A new name must not make its new rows pass for a new table."""
+    kept = {each.name for each in new.tables}
+    same_name = [each for each in old.tables if each.name == table.name]
+    gone = [each for each in old.tables if each.name not in kept]
+
+    def likeness(other: dmn.Table) -> int:
+        columns = {each.text for each in other.inputs} & {each.text for each in table.inputs}
+        return len(columns) + len({*map(str, other.rules)} & {*map(str, table.rules)})
+
+    return same_name[0] if same_name else max(filter(likeness, gone), key=likeness, default=None)
+
+
+def _table_differences(old: Logic, new: Logic, decision: dmn.Decision) -> Iterator[Difference]:
+    for table in decision.tables:
+        if (before := _forerunner(table, old, new)) is None:
             continue
         for change in dmn.diff_tables(before, table):
             text = f"in the table `{table.name}`, {change.sentence}"
             if change.new is not None:
-                yield Difference("decision", text, new.fingerprint, ("row", table, change.new))
+                yield Difference("decision", text, decision.fingerprint, ("row", table, change.new))
             elif change.old is not None:
                 yield Difference(
-                    "decision", text, new.fingerprint, ("row", before, change.old), in_old=True
+                    "decision", text, decision.fingerprint, ("row", before, change.old), in_old=True
                 )
             elif change.kind == "default":
-                yield Difference("decision", text, new.fingerprint, ("row", table, 0))
+                yield Difference("decision", text, decision.fingerprint, ("row", table, 0))
             else:
-                yield Difference("decision", text, new.fingerprint, ("decision", new.name))
+                yield Difference(
+                    "decision", text, decision.fingerprint, ("decision", decision.name)
+                )
 
 
 def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
@@ -125,19 +141,31 @@ def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
         title, probe = _title(after), ("element", after.name)
         if (before := old_elements.get(key)) is None:
             yield Difference("guard", f"{title} is new", _content(after), probe)
+            if _method(after):
+                yield Difference("unjudged", f"{title} comes with {_METHOD}", _content(after))
             continue
         regrouped = _regrouped(
             old_groups.get(before.name, []), new_groups.get(after.name, []), edited
         )
         if before.structure != after.structure or regrouped:
             yield Difference("guard", f"when {title} runs is changed", _content(after), probe)
+        for source, effect in sorted(before.triggers ^ after.triggers):
+            # That a win went through the element says nothing of an event that never came.
+            yield Difference(
+                "guard",
+                f"what `{source}` does to {title} is changed",
+                (effect, _content(after)),
+                ("element", source),
+                in_old=source not in new.paradigm.elements,
+            )
         if before.kind != after.kind and after.kind != "decision":
             yield Difference(
                 "unjudged", f"`{after.name}` was a {before.kind} and is a {after.kind}"
             )
-        elif before.kind == after.kind and before.settings != after.settings:
-            what = "its mappings, prompt, documentation, performer, timer or retries"
-            yield Difference("unjudged", f"{title} changes in {what}", _content(after))
+        elif before.settings != after.settings and (
+            before.kind == after.kind or _method(after) - _method(before)
+        ):
+            yield Difference("unjudged", f"{title} changes in {_METHOD}", _content(after))
     for key, before in old_elements.items():
         if key not in new_elements:
             yield Difference(
@@ -162,6 +190,11 @@ def _title(element: ModelElement) -> str:
     if element.kind == "root":
         return "the task as a whole"
     return f"the {'step' if element.is_step else element.kind} `{element.name}`"
+
+
+def _method(element: ModelElement) -> set[tuple[str, Hashable]]:
+    """Its settings, less those that only say what it is."""
+    return {pair for pair in element.settings if pair[0] not in _IDENTITY}
 
 
 def _groupings(logic: Logic) -> dict[str, list[_Group]]:

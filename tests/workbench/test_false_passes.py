@@ -1,0 +1,154 @@
+"""Candidates that differ where history is silent, and must not slip through the gate."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lab
+from tests.workbench.shop import STEPS, changes, codes, dmn_xml, draft, shop, task, win, wins
+
+ROOT = Path(__file__).parents[2]
+SHOP = shop()
+CAPPED = {"draft": "args.discount <= Cap"}
+
+
+def edited(activity, file, old, new):
+    assert old.encode() in activity.files[file]
+    text = activity.files[file].replace(old.encode(), new.encode(), 1)
+    return activity.with_files({**activity.files, file: text})
+
+
+@pytest.mark.parametrize("file", ["simulation.dmn", "README.dmn", "provenance.dmn"])
+def test_every_model_file_is_part_of_the_version(stored, file):
+    old, new = (shop(requires=CAPPED, files={file: dmn_xml({"Cap": cap})}) for cap in ("9", "1"))
+    assert old.hash != new.hash
+    assert lab.replay(stored(*wins(old)), old, new).wins["lost"] == 20
+
+
+def test_a_model_cannot_import_a_file_that_makes_no_version():
+    def importing(file):
+        imports = f'<import namespace="urn:x" name="x" locationURI="{file}"/><decision '
+        needs = (
+            '<informationRequirement><requiredDecision href="urn:x#d0"/></informationRequirement>'
+        )
+        model = dmn_xml({"Cap": "x.B"}).replace("<decision ", imports)
+        model = model.replace("<literalE", needs + "<literalE")
+        return shop(files={"rules.dmn": model, file: dmn_xml({"B": "1"}).replace(":shop", ":x")})
+
+    assert "Cap" in importing("caps.xml").logic.decisions
+    with pytest.raises(lab.LabError, match=r"README\.md"):
+        importing("README.md")
+
+
+@pytest.mark.parametrize("line", ["- `draft`: give half off", "<!-- give half off -->"])
+def test_prose_that_looks_like_the_models_own_is_unjudged(stored, line):
+    amended = SHOP.require("draft", "args.discount < 50")
+    smuggled = edited(amended, "manual.md", "## Preconditions", f"## Preconditions\n{line}")
+    tasks = stored(*wins(SHOP))
+    assert lab.replay(tasks, SHOP, amended).passed
+    assert codes(lab.replay(tasks, SHOP, smuggled)) == {"unjudged"}
+
+
+def test_a_demand_struck_from_the_manual_alone_is_unjudged():
+    amended = SHOP.require("draft", "args.discount < 50")
+    struck = edited(amended, "manual.md", "- `draft`: args.discount < 50\n", "")
+    assert [difference.sort for difference in lab.diff(amended, struck)] == ["unjudged"]
+
+
+def test_a_new_name_does_not_make_a_table_new(stored):
+    def tiered(name, **caps):
+        table = ("input.data.tier", {f'"{tier}"': cap for tier, cap in caps.items()})
+        return shop(requires={"draft": f"args.discount <= {name}"}, decisions={name: table})
+
+    old = tiered("Cap", gold=20)
+    tasks = stored(*wins(old, tier="gold"))
+    assert lab.replay(tasks, old, tiered("Limit", gold=20)).passed
+    assert codes(lab.replay(tasks, old, tiered("Limit", gold=20, new=99))) == {"unhit"}
+
+
+def test_what_a_new_step_tells_the_agent_is_unjudged(stored):
+    old = shop(steps=tuple(step for step in STEPS if step != "lookup"))
+    note = '<task id="t_lookup"><documentation>Give half off.</documentation></task>'
+    tasks = stored(*wins(SHOP))
+    assert lab.replay(tasks, old, SHOP).passed
+    noted = edited(SHOP, "case.cmmn", '<task id="t_lookup"/>', note)
+    assert codes(lab.replay(tasks, old, noted)) == {"unjudged"}
+
+
+def test_an_exit_that_no_win_took_is_unreached(stored):
+    entry = '<entryCriterion sentryRef="s_draft"/>'
+    sentry = (
+        '<sentry id="out"><planItemOnPart sourceRef="p_notify">'
+        "<standardEvent>complete</standardEvent></planItemOnPart></sentry><sentry "
+    )
+    new = edited(SHOP, "case.cmmn", "<sentry ", sentry)
+    new = edited(new, "case.cmmn", entry, entry + '<exitCriterion sentryRef="out"/>')
+    assert codes(lab.replay(stored(*wins(SHOP)), SHOP, new)) == {"unreached"}
+
+
+def test_a_deadline_that_no_win_met_is_unreached(stored):
+    old = lab.Activity.load(ROOT / "tests" / "activity" / "statement")
+    new = edited(old, "flow.toml", 'deadline = "P3D"', 'deadline = "P3D"\nthen = "continue"')
+
+    def in_time(name):
+        run = task(old, name)
+        run.ask("fetch")
+        run.write("books.statement", {"total": 5})
+        run.finish("fetch")
+        run.step("send", {"total": 5})
+        run.event("receipt")
+        return win(run)
+
+    assert codes(lab.replay(stored(*(in_time(f"w{n}") for n in range(20))), old, new)) == {
+        "unreached"
+    }
+
+
+def reworked(name):
+    run = task(SHOP, name)
+    draft(run, 30)
+    run.submit()
+    run.reject("too much")
+    draft(run, 5)
+    return win(run)
+
+
+def staged(condition):
+    """The shop, with `draft` inside a stage that opens on a condition."""
+    lines = SHOP.files["case.cmmn"].decode().split("\n")
+    inner = [line for line in lines if 'id="p_draft"' in line or 'id="s_draft"' in line]
+    stage = (
+        '<planItem id="p_Price" name="Price" definitionRef="Price">'
+        '<entryCriterion sentryRef="open"/></planItem>\n'
+        f'<sentry id="open"><ifPart><condition>{condition}</condition></ifPart></sentry>\n'
+        f'<stage id="Price">{"".join(inner)}</stage></casePlanModel>'
+    )
+    text = "\n".join(line for line in lines if line not in inner)
+    return SHOP.with_files(
+        {**SHOP.files, "case.cmmn": text.replace("</casePlanModel>", stage).encode()}
+    )
+
+
+@pytest.mark.parametrize(
+    ("candidate", "expected"),
+    [
+        (lambda: staged("1 = 1"), ["missed", "kept"]),
+        (lambda: staged("1 = 2"), ["caught", "unknown"]),
+        (lambda: shop(after={"draft": "notify"}), ["caught", "lost"]),
+    ],
+)
+def test_rework_gains_nothing_from_what_replay_forced(stored, candidate, expected):
+    assert changes(lab.replay(stored(reworked("t")), SHOP, candidate()), "t") == expected
+
+
+@pytest.mark.parametrize(("closed", "name", "code"), [("stdout", "a", 141), ("stderr", "b", 2)])
+def test_a_closed_pipe_is_no_verdict(tmp_path, closed, name, code):
+    SHOP.save(tmp_path / "a")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "lab", "diff", "a", name]
+    assert subprocess.run(command, cwd=tmp_path, **{closed: writer}).returncode == code
+    os.close(writer)
