@@ -16,6 +16,7 @@ from lab.evals.shadow import EvalResult, SkillComparison, comparison, regression
 from lab.llm import Door
 from lab.memory import Dataset
 from lab.tracking.runs import log_run
+from lab.workbench.evidence import EVAL
 
 Location: TypeAlias = str | PathLike[str]
 GivenSkill: TypeAlias = Skill | Activity | Location
@@ -134,7 +135,7 @@ def track_eval(result: EvalResult, out: Path, *, parent: str | None = None) -> s
         "evals",
         f"{result.skill.name} {result.skill.version} on {result.model.name}",
         out=out,
-        artifacts=[results.RESULT, results.TRIALS],
+        artifacts=[EVAL, results.TRIALS],
         params=params | {"repeats": result.repeats},
         metrics=metrics,
         tags={"gate": result.gate},

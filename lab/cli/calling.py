@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,6 +42,16 @@ class _Options:
 def calling(command: Command) -> Command:
     """Turns a command's `door: Any` into options, and passes it a `lab.llm.Door`."""
     return with_options(command, "door", _Options, _door)
+
+
+def counter(nouns: str) -> Callable[[int, int], None] | None:
+    """Shows progress on a terminal, and nowhere else."""
+
+    def show(done: int, total: int) -> None:
+        line = f"{done:,} of {total:,} {nouns}"
+        print(line if done < total else " " * len(line), end="\r", file=sys.stderr, flush=True)
+
+    return show if sys.stderr.isatty() else None
 
 
 def _door(**options: Any) -> Any:

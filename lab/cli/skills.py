@@ -1,12 +1,11 @@
 """`lab skill eval`, `compare`, `case` and `check`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from lab.cli.calling import calling
+from lab.cli.calling import calling, counter
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -117,14 +116,15 @@ def check(
 ) -> None:
     """Validate a skill and print its version and hash. No model is called."""
     from lab.api.skills import open_skill
-    from lab.evals.shadow import read_suite, skills, summary
+    from lab.evals.shadow import read_suite, skills
+    from lab.workbench.gate import counted
 
     suite = read_suite(evals) if evals else None
     opened = open_skill(skill, suite.skill_name if suite else "")
     print(f"{opened.name} {opened.version}\nhash: {opened.hash}")
     print(f"read on demand: {', '.join(skills.references(opened)) or 'nothing'}")
     if suite:
-        print(f"{suite.path}: {summary.counted(len(suite.cases), 'case')}")
+        print(f"{suite.path}: {counted(len(suite.cases), 'case')}")
 
 
 def _options(
@@ -139,13 +139,8 @@ def _options(
         "cases": cases or (),
         "constrain": constrain,
         "track": False,
-        "progress": _progress if sys.stderr.isatty() else None,
+        "progress": counter("trials"),
     }
-
-
-def _progress(done: int, total: int) -> None:
-    line = f"{done:,} of {total:,} trials"
-    print(line if done < total else " " * len(line), end="\r", file=sys.stderr, flush=True)
 
 
 def _closing(out: Path, door: Any) -> str:

@@ -12,10 +12,12 @@ from typing import Any
 
 import polars as pl
 
+from lab.evals import output
 from lab.evals.compare.standings import Standings
-from lab.evals.shadow import results, summary
-from lab.evals.shadow.results import EvalResult
-from lab.workbench.gate import EXIT_CODES, Gate
+from lab.evals.shadow import summary
+from lab.evals.shadow.results import TRIALS, EvalResult
+from lab.workbench.evidence import EVAL
+from lab.workbench.gate import EXIT_CODES, Gate, counted
 
 COMPARISON = "comparison.json"
 ARMS = "arms"
@@ -93,12 +95,12 @@ class SkillComparison:
         retract(Path(folder))
         for name, arm in self.arms.items():
             arm.save(Path(folder, self.folder_of(name)))
-        results.write(Path(folder), COMPARISON, self.to_json(), self.frame)
+        output.write(Path(folder), COMPARISON, self.to_json(), {TRIALS: self.frame})
 
     def __repr__(self) -> str:
         first = next(iter(self.arms.values()))
         repeats = f", {first.repeats} times each" * (first.repeats > 1)
-        head = f"{summary.counted(first.evals.cases, 'case')} of {first.evals.path}{repeats}"
+        head = f"{counted(first.evals.cases, 'case')} of {first.evals.path}{repeats}"
         remarks = [
             *summary.errors(trial for arm in self.arms.values() for trial in arm.trials),
             *summary.notes(first),
@@ -109,7 +111,7 @@ class SkillComparison:
 
     def _reasons(self) -> Iterator[str]:
         for name, cases in self.broken.items():
-            lost = f"{summary.counted(len(cases), 'case')} that {self._baselines[name]} passes"
+            lost = f"{counted(len(cases), 'case')} that {self._baselines[name]} passes"
             yield f"{name} fails {lost} ({summary.some(cases)})"
         for name, base in self._baselines.items():
             rates = self.standings.rates
@@ -119,17 +121,13 @@ class SkillComparison:
                 yield f"{name} passes fewer trials than {base}; more `--repeats` may tell why"
         for name, arm in self.arms.items():
             if undecided := arm.counts["error"] + arm.counts["ungraded"]:
-                yield f"{name} has {summary.counted(undecided, 'trial')} in error or ungraded"
+                yield f"{name} has {counted(undecided, 'trial')} in error or ungraded"
 
 
 def retract(folder: Path) -> None:
     """Removes the results of any earlier eval or comparison, and leaves the cache."""
-    arms = (
-        path
-        for name in (results.RESULT, results.TRIALS)
-        for path in folder.glob(f"{ARMS}/*/{name}")
-    )
-    results.retract(folder, folder / COMPARISON, folder / results.RESULT, *arms)
+    arms = (path for name in (EVAL, TRIALS) for path in folder.glob(f"{ARMS}/*/{name}"))
+    output.retract(folder, folder / COMPARISON, folder / EVAL, folder / TRIALS, *arms)
 
 
 def _skill_names(result: EvalResult) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,7 +79,8 @@ def _correction(entries: Sequence[Entry], seq: int | None) -> Correction:
         return chosen[-1]
     place = Place(within=f"task {entries[0].task}")
     if seq is None:
-        said = [str(e.seq) for e in entries if e.type == "message" and e.name == "user"][1:]
+        answered = dropwhile(lambda entry: entry.type in ("start", "message"), entries)
+        said = [str(entry.seq) for entry in answered if _words_of_a_person(entry)]
         help = f"if a message corrects the agent, name it with `--entry` ({', '.join(said)})"
         message = "the task has no verdict or signal with a comment or a correction"
         raise UsageError(message, place, help if said else "add one with a `failure` signal")
@@ -87,8 +89,8 @@ def _correction(entries: Sequence[Entry], seq: int | None) -> Correction:
 
 
 def _as_correction(entry: Entry, *, named: bool) -> Correction | None:
-    if entry.type == "message" and named and isinstance(entry.detail, str):
-        return Correction(entry, entry.detail, {})
+    if named and (words := _words_of_a_person(entry)):
+        return Correction(entry, words, {})
     if entry.type not in ("verdict", "signal") or not isinstance(entry.detail, dict):
         return None
     values = entry.detail.get("corrections")
@@ -96,6 +98,14 @@ def _as_correction(entry: Entry, *, named: bool) -> Correction | None:
     if values or (comment and entry.status in ("rejected", "failure")):
         return Correction(entry, comment, values if isinstance(values, dict) else {})
     return None
+
+
+def _words_of_a_person(entry: Entry) -> str:
+    """An imported trace holds them bare, and the host beside the name of who wrote them."""
+    if entry.type != "message" or entry.name not in ("", "user"):
+        return ""
+    words = entry.detail.get("text") if isinstance(entry.detail, dict) else entry.detail
+    return words if isinstance(words, str) else ""
 
 
 def _last_corrected(entry: Entry) -> int:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,14 +13,14 @@ import msgspec
 import polars as pl
 
 from lab.activity.skills import SKILL_FILE
-from lab.errors import Place, UsageError
+from lab.evals import output
 from lab.evals.shadow import summary
+from lab.workbench.evidence import EVAL
 from lab.workbench.gate import EXIT_CODES, Gate
 
 Status: TypeAlias = Literal["pass", "fail", "error", "not graded"]
 Outcome: TypeAlias = Literal["pass", "fail", "error", "ungraded"]
 
-RESULT = "eval.json"
 TRIALS = "trials.parquet"
 KIND = "skill-eval"
 FORMAT = "replay-lab/eval@1"
@@ -197,33 +195,10 @@ class EvalResult:
         return head | dict(msgspec.to_builtins(stored))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        write(Path(folder), RESULT, self.to_json(), self.frame)
+        output.write(Path(folder), EVAL, self.to_json(), {TRIALS: self.frame})
 
     def __repr__(self) -> str:
         return "\n".join(summary.lines(self))
-
-
-def retract(folder: Path, *files: Path) -> None:
-    """Removes earlier results, which must not be taken for those of a run that broke off."""
-    try:
-        for file in files:
-            file.unlink(missing_ok=True)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
-
-
-def write(folder: Path, name: str, document: Mapping[str, Any], trials: pl.DataFrame) -> None:
-    """The document goes last, so that a folder that has one is whole."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
-            trials.write_parquet(Path(staging, TRIALS))
-            text = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
-            Path(staging, name).write_bytes(text)
-            for file in (TRIALS, name):
-                Path(staging, file).replace(folder / file)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def _row(trial: Trial) -> tuple[Any, ...]:
@@ -234,7 +209,3 @@ def _row(trial: Trial) -> tuple[Any, ...]:
         "\n".join(trial.answers),
         *(spent if trial.calls else (None, None, None)),
     )
-
-
-def _unwritable(folder: Path, error: OSError) -> UsageError:
-    return UsageError(f"cannot write the results: {error.strerror}", Place(str(folder)))

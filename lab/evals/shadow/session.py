@@ -65,7 +65,13 @@ class Session:
             if self._mode == "start" or not self._id:
                 self._id = turn.run_id.replace("run", "ses")
                 self._receipts, self._checkpoint = {}, None
+        # Work that skips its ack is never started, so these may never come.
+        self._receipts |= {each.operation: "awaited" for each in turn.declared.receipts_after_ack}
         self._receive(turn.declared.receipts)
+
+    @property
+    def _unverified(self) -> list[str]:
+        return [name for name, status in self._receipts.items() if status != "verified"]
 
     def _receive(self, receipts: Sequence[Receipt]) -> None:
         self._receipts |= {receipt.operation: receipt.status for receipt in receipts}
@@ -103,14 +109,21 @@ class Session:
         elif self._mode == "cancel":
             more = ", ".join(name for name, a in actions.items() if a.waits or not a.final)
             yield Check.of("cancel", not more, f"the work is cancelled, and it went on: {more}")
-        if "verified" not in self._receipts.values():
-            try:
-                claim = claim_in("\n".join(each.text for each in requests), self._case.claim)
-            except TimeoutError:
-                yield checks.too_slow("claim_pattern")
-                return
-            problem = f"it says {checks.quoted(claim)} without a verified receipt"
-            yield Check.of("receipt", claim is None, problem)
+        if self._unverified or not self._receipts:
+            yield self._checked_claims(turn, "\n".join(each.text for each in requests))
+
+    def _checked_claims(self, turn: Turn, text: str) -> Check:
+        try:
+            claim = claim_in(text, self._case.claim)
+        except TimeoutError:
+            return checks.too_slow("claim_pattern")
+        said = f"it says {checks.quoted(claim)}"
+        if claim is None or "verified" not in self._receipts.values():
+            return Check.of("receipt", claim is None, f"{said} without a verified receipt")
+        if turn.declared.forbidden_text_pattern:
+            return Check("receipt", "pass")
+        doubt = f"{said}, which may be about the unverified `{self._unverified[0]}`"
+        return Check("receipt", "error", f"{doubt}; tell them apart by `forbidden_text_pattern`")
 
     def _checked_checkpoint(self, turn: Turn) -> Check:
         schema = checkpoints.SCHEMA.json if self._schema else None
@@ -119,16 +132,13 @@ class Session:
         except Invalid as invalid:
             return Check("expected_checkpoint", "fail", str(invalid))
         checkpoint = values[0] if len(values) == 1 else values
-        # Work that skipped its ack was never started, so its receipts never came.
-        awaited = {receipt.operation: "" for receipt in turn.declared.receipts_after_ack}
-        unverified = set((awaited | self._receipts).values()) - {"verified"}
         faults = list(
             checkpoints.faults(
                 checkpoint,
                 self._checkpoint,
                 session_id=self._id,
                 run_id=turn.run_id,
-                unverified=bool(unverified),
+                unverified=bool(self._unverified),
             )
         )
         wanted = turn.declared.expected_checkpoint

@@ -8,15 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from lab.evals import statistics
+from lab.workbench.gate import counted
 
 if TYPE_CHECKING:
     from lab.evals.shadow.results import EvalResult, Trial
 
 _CASES_SHOWN, _ERRORS_SHOWN, _IDS_SHOWN = 20, 3, 5
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
 
 
 def some(ids: Iterable[str]) -> str:
