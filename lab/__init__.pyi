@@ -6,6 +6,7 @@ from . import report as report
 from .activity import Activity as Activity
 from .api.activities import check as check
 from .api.activities import scaffold as scaffold
+from .api.activity_memory import ActivityMemory as ActivityMemory
 from .api.comparisons import compare as compare
 from .api.datasets import import_experiment as import_experiment
 from .api.datasets import import_frame as import_frame

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from lab.activity import Activity
 from lab.activity.diff import Difference, diff
 from lab.api import gates as gating
+from lab.api import reports
 from lab.api.gates import Evidence, Tell
 from lab.api.library import open_activity, self_contained
 from lab.api.replays import FilePath, clear
@@ -135,9 +136,12 @@ def replay_proposal(
     out: FilePath,
     gate: GatePolicy | FilePath | None = None,
     evidence: Evidence = (),
+    template: FilePath | None = None,
+    report: bool = True,
     tell: Tell = lambda line: None,
 ) -> Replay:
     """Gates the proposal's own copies, with the tasks that it cites added to `must_catch`."""
+    reports.kept_apart(template, Path(out))
     clear(Path(out), evidence := gating.folders(evidence))
     store = Store()
     book = Proposals(store)
@@ -148,7 +152,17 @@ def replay_proposal(
     contents = book.contents(proposal)
     old, new = contents.baseline, contents.candidate
     policy = gating.holding(book.terms(history, old, new), gate)
-    return gating.gate(tasks, old, new, out=out, gate=policy, evidence=evidence, tell=tell)
+    return gating.gate(
+        tasks,
+        old,
+        new,
+        out=out,
+        gate=policy,
+        evidence=evidence,
+        template=template,
+        report=report,
+        tell=tell,
+    )
 
 
 def approve(id: str, *, by: str, reason: str = "", waive: str | None = None) -> Proposal:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from lab.activity import Activity
-from lab.api.library import open_activity
+from lab.api.library import is_reference, open_activity
 from lab.errors import InputError, Place, UsageError
 from lab.host import Host, LlmAgent, ScriptedDesk, Task
 from lab.host import audit as auditing
@@ -99,16 +99,23 @@ def run(
 
     Unless `tools` are given, the activity's simulation supplies mocks, and the agent, data and
     ledger where they are not given. Such a task is marked synthetic. `tell` gets the timeline.
+    A version from the library runs with its activity memory, to which a synthetic task adds nothing.
     """
+    is_tracked = is_reference(activity)
     activity, task = open_activity(activity), task or uuid.uuid4().hex[:12]
     if isinstance(desk, ScriptedDesk):
         desk.check(activity)
     is_mocked = tools is None and FILE in activity.files
     name = re.sub(r"[^\w-]+", "-", activity.name) + "-synthetic" * is_mocked
+    into = into or Path("runs", name)
+    if is_tracked and memory is None:
+        from lab.api import activity_memory
+
+        memory = activity_memory.ActivityMemory(activity.name, None if is_mocked else into)
     ports: dict[str, Any] = _models(activity, model, reviewer, door or Door()) | {
         "people": {"owner": owner},
         "memory": memory,
-        "dataset": into or Path("runs", name),
+        "dataset": into,
         "workspace": workspace or Path("runs", f"{name}.sqlite"),
         "screen": view and FileScreen(Path(view)),
         "on_entry": tell and Narrator(tell),

@@ -58,6 +58,7 @@ def install(
     out: FilePath | None = None,
     gate: GatePolicy | FilePath | None = None,
     evidence: Evidence = (),
+    report: bool = True,
     activate: bool = False,
     waive: str | None = None,
     tell: Tell = lambda line: None,
@@ -80,7 +81,9 @@ def install(
         old = assembly.live or new
         policy = gating.holding(Proposals(store).terms(history, old, new), gate)
         out = out or Path("runs", "gates", f"{safe_key(new.name)}-{new.hash[:12]}")
-        result = gating.gate(tasks, old, new, out=out, gate=policy, evidence=evidence, tell=tell)
+        result = gating.gate(
+            tasks, old, new, out=out, gate=policy, evidence=evidence, report=report, tell=tell
+        )
         _needs_pass(result, assembly)
     is_new = number is None
     if number is None:

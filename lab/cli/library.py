@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from lab.cli.printing import AsJson, By, Reason, Waive, print_json, print_table, say
+from lab.cli.printing import AsJson, By, Reason, Report, Waive, print_json, print_table, say
 from lab.cli.proposals import announce
 from lab.cli.replays import EvidenceOption, GateOption
 from lab.cli.selection import Selection, selecting
@@ -29,6 +29,7 @@ def install(
     out: Annotated[Path | None, Option(help="Where that gate's results go.")] = None,
     gate: GateOption = None,
     evidence: EvidenceOption = None,
+    report: Report = True,
     activate: Annotated[bool, Option("--activate", help="Also make it live.")] = False,
     reason: Reason = "",
     waive: Waive = None,
@@ -50,6 +51,7 @@ def install(
             out=out,
             gate=gate,
             evidence=evidence or (),
+            report=report,
             activate=activate,
             waive=waive,
             tell=print,

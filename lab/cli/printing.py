@@ -12,6 +12,7 @@ Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record."
 Waive = Annotated[
     str | None, typer.Option(metavar="W-ID", help="Answer for the reservations about its gate.")
 ]
+Report = Annotated[bool, typer.Option(help="Also write the gate's notebook and report.html.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

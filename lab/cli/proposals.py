@@ -12,6 +12,7 @@ from lab.cli.printing import (
     AsJson,
     By,
     Reason,
+    Report,
     Waive,
     print_json,
     print_table,
@@ -109,14 +110,28 @@ def replay(
     selection: Selection,
     gate: GateOption = None,
     evidence: EvidenceOption = None,
+    template: Annotated[
+        Path | None, Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
+    ] = None,
+    report: Report = True,
 ) -> None:
     """Put a proposal to the gate. Exits as `lab gate` does."""
-    from lab.api import proposals
+    from lab.api import proposals, reports
     from lab.api.replays import clear
 
+    reports.kept_apart(template, out)
     clear(out, evidence := evidence or [])
     tasks = selection.open(dataset)
-    result = proposals.replay_proposal(id, tasks, out=out, gate=gate, evidence=evidence, tell=print)
+    result = proposals.replay_proposal(
+        id,
+        tasks,
+        out=out,
+        gate=gate,
+        evidence=evidence,
+        template=template,
+        report=report,
+        tell=print,
+    )
     raise typer.Exit(result.exit_code)
 
 

@@ -47,6 +47,7 @@ class Store:
     def __init__(self) -> None:
         self.address = Address.current()
         self._experiments: dict[str, str] = {}
+        self._roots: dict[str, str] = {}
 
     @property
     def exists(self) -> bool:
@@ -115,6 +116,7 @@ class Store:
             while True:
                 page = client.search_runs([experiment], wanted, every, page_token=token)
                 runs += map(_run, page)
+                self._roots |= {run.info.run_id: run.info.artifact_uri for run in page}
                 if not (token := page.token):
                     return sorted(runs, key=lambda run: run.time)
 
@@ -131,7 +133,10 @@ class Store:
     def read(self, run: str, path: str, expected: str, what: str) -> dict[str, bytes]:
         """A file or a folder of a run, by relative names, if its `digest` is the one expected."""
         with self.client() as client, tempfile.TemporaryDirectory() as scratch:
-            got = Path(client.download_artifacts(run, path, scratch))
+            # By the run's id, MLflow would also search its logged models, at twice the cost.
+            root = self._roots.get(run) or client.get_run(run).info.artifact_uri
+            download, uri = load_mlflow().artifacts.download_artifacts, self.address.uri
+            got = Path(download(f"{root}/{path}", dst_path=scratch, tracking_uri=uri))
             files = read_files(got) if got.is_dir() else {got.name: got.read_bytes()}
         if digest(files) != expected:
             raise self.altered(what, run)
