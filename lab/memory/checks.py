@@ -177,18 +177,18 @@ def _first_misfit(texts: Iterable[str], shape: Any) -> tuple[str, str] | None:
 def _check_depth(frame: pl.DataFrame) -> None:
     details = frame["detail"]
     for text in details.filter(details.str.len_bytes() > 2 * MAX_DEPTH):
-        brackets = text.encode().translate(_NESTING, _NOT_BRACKETS)
-        # Brackets inside strings count here too, so a second look settles it.
-        if len(brackets) > 2 * MAX_DEPTH and (
-            max(accumulate(array("b", brackets))) > MAX_DEPTH and _too_deep(text)
-        ):
+        if is_too_deep(text):
             cause = f"the detail is nested more than {MAX_DEPTH} deep"
             _refuse(frame, pl.col("detail") == text, cause)
 
 
-def _too_deep(text: str) -> bool:
+def is_too_deep(text: str, limit: int = MAX_DEPTH) -> bool:
+    brackets = text.encode().translate(_NESTING, _NOT_BRACKETS)
+    if len(brackets) <= 2 * limit or max(accumulate(array("b", brackets))) <= limit:
+        return False
+    # Brackets inside strings counted too, so a second look settles it.
     level = [jsontext.decode(text)]
-    for _ in range(MAX_DEPTH):
+    for _ in range(limit):
         inside = (item.values() if isinstance(item, dict) else item for item in level)
         level = [item for items in inside for item in items if isinstance(item, dict | list)]
     return bool(level)

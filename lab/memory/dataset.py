@@ -13,7 +13,7 @@ from typing import Any, Self
 import polars as pl
 
 from lab.errors import DatasetError, Place, UsageError, did_you_mean
-from lab.memory import checks, columns, exchange, selection, table, upkeep
+from lab.memory import checks, columns, exchange, selection, shards, table, upkeep
 from lab.memory.attempts import attempts
 from lab.memory.columns import IS_STEP, Entries, Row
 from lab.memory.entry import Entry
@@ -116,6 +116,10 @@ class Dataset:
         if self._chosen is None:
             return entries
         return entries.filter(pl.col("task").is_in(self._chosen.implode()))
+
+    def shards(self) -> list[shards.Shard]:
+        """The input entries, in parts of whole tasks that each fit in memory."""
+        return shards.cut(self._snapshot, self._chosen)
 
     def entries(self, task: str) -> list[Entry]:
         """One task's entries, in order."""

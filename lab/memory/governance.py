@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hmac
 import re
 import secrets
@@ -138,7 +139,8 @@ class Protector:
         if isinstance(value, dict):
             return self._walk_fields(value, name, sensitive)
         if isinstance(value, list):
-            return [self._walk(item, name, sensitive) for item in value]
+            names = (credentials.field_at(index, value, name) for index in range(len(value)))
+            return [self._walk(*pair, sensitive) for pair in zip(value, names, strict=True)]
         if value is None or (isinstance(value, str) and _HIDDEN.fullmatch(value)):
             return value
         if credentials.is_credential(name, value):
@@ -148,20 +150,26 @@ class Protector:
         if sensitive:
             return self._pseudonym(value)
         if isinstance(value, str) and self._policy.hint.search(value.lower() + " "):
-            value = credentials.replace_in_text(value, self._mask)
-            return _QUOTED_FIELD.sub(self._quoted_field, value) if self._policy.names else value
+            return self._walk_text(value)
         return value
 
+    def _walk_text(self, text: str) -> str:
+        if text.lstrip().startswith(("{", "[", '"')):  # JSON inside JSON, whose escapes hide names
+            with contextlib.suppress(*jsontext.UNREADABLE):
+                inner = jsontext.decode(text)
+                governed = self._walk(inner, "", False)
+                return text if governed == inner else jsontext.encode(governed)
+        text = credentials.replace_in_text(text, self._mask)
+        return _QUOTED_FIELD.sub(self._quoted_field, text) if self._policy.names else text
+
     def _walk_fields(self, value: dict[str, Any], name: str, sensitive: bool) -> dict[str, Any]:
-        # Headers and settings often come as {name, value}, and a secret as {value}.
-        stated = value.get("name", value.get("key"))
-        governed = {}
+        governed: dict[str, Any] = {}
         for key, item in value.items():
-            own = (stated if isinstance(stated, str) else name) if key == "value" else key
-            if name.lower() in ("cookies", "secrets", "passwords") and isinstance(item, str):
-                own = name
+            own = credentials.field_of(key, value, name)
             declared = self._declared(key) or self._declared(own)
-            governed[key] = self._walk(item, own, sensitive or declared)
+            shown = credentials.replace_in_text(key, self._mask) if len(key) >= 20 else key
+            shown += f" {len(governed)}" if shown in governed else ""
+            governed[shown] = self._walk(item, own, sensitive or declared)
         return governed
 
     def _declared(self, name: str) -> bool:

@@ -16,11 +16,27 @@ FORMS = [
     "sk-" + "a1" * 12,
     "AKIA" + "A1" * 8,
     "ghp_" + "b2" * 18,
+    "gsk_" + "c3" * 20,
+    "sk_" + "d4" * 16,
     "eyJ" + ".".join(["abcdefgh1"] * 3),
 ]
 NAMES = "password Password db_password newPassword api_key apiKey X-Api-Key client_secret token"
 NAMES += " access_token Authorization aws_secret_access_key private_key Cookie 密码 credentials"
+NAMES += " pass smtp_pass password_confirmation OPENAI_KEY auth SecretString otp_code 验证码"
 TEXTS = [
+    "curl -u ann:{} https://example.com",
+    "mysql -u root -p{} shop",
+    "deploy --token {}",
+    "https://example.com/f?sv=1&sig={}",
+    "https://{}@example.com/repo.git",
+    "<password>{}</password>",
+    "**Password:** {}",
+    "PASSWORD   = '{}'",
+    "api_key=SecretStr('{}')",
+    'password="it\'s {}"',
+    "the password has been reset to a&{}.",
+    "CREATE USER ann IDENTIFIED BY '{}'",
+    "MAPS_KEY={}",
     "my password is {}.",
     "Authorization: Bearer {}",
     "https://ann:{}@example.com/x",
@@ -38,6 +54,16 @@ CREDENTIALS = [
     ({"headers": [{"name": "X-Api-Key", "value": SECRET}]}, SECRET),
     ({"login": [{"password": "swordfish"}], "echo": "so swordfish it is"}, "swordfish"),
     ({"pin": 987654}, "987654"),
+    ({"api_key": 987654}, "987654"),
+    ({"file": "user: ann\npassword: swordfish\n"}, "swordfish"),
+    ({"headers": [["Authorization", f"Basic {SECRET}"]]}, SECRET),
+    ({"Name": "DB_PASSWORD", "Value": SECRET}, SECRET),
+    ({"selector": "#password", "text": SECRET}, SECRET),
+    ({"argv": ["login", "--password", SECRET]}, SECRET),
+    ({"api_keys": {"maps": SECRET}}, SECRET),
+    ({"body": json.dumps({"密码": SECRET})}, SECRET),
+    ({"body": json.dumps(json.dumps({"password": SECRET}))}, SECRET),
+    ({FORMS[0]: "usage"}, FORMS[0]),
 ]
 ORDINARY = {
     "max_tokens": 1024,
@@ -52,6 +78,13 @@ ORDINARY = {
     "password": None,
     "pwd": "/home/ann",
     "secretary": "Ann",
+    "boarding_pass": "BP-77123",
+    "pass": "yes",
+    "auth": "oauth2",
+    "schema": {"properties": {"password": {"type": "string"}}, "required": ["password", "name"]},
+    "secret": {"name": "db-main-01a", "created_at": "2024-05-15T07:00:00Z"},
+    "log": "password: required\nmy password is incorrect.\nSORT_KEY=name curl -s x?key=name",
+    "names": "task_summary_of_the_quarterly_report ssh://git@example.com npm_config_cache_folder",
     "text": "Your password is incorrect. The bearer of this task-1234567890123456789 note: a@b.cn",
     "url": "https://example.com:8080/a@b?page_token=x1",
 }

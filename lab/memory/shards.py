@@ -1,0 +1,70 @@
+"""Cuts a dataset into shards of whole tasks, each of which can be read by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from lab.memory.table import Snapshot
+
+ROWS = 500_000
+BYTES = 16 * 2**20
+"""A shard closes at this many input entries, or at this much compressed data."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """Small enough to send to another process, which must see the same files."""
+
+    snapshot: Snapshot
+    tasks: pl.Series | None
+    """None if every task in the snapshot's files belongs to it."""
+
+    def scan(self) -> pl.LazyFrame:
+        """Its input entries."""
+        entries = self.snapshot.scan(self.snapshot.files)
+        if self.tasks is None:
+            return entries
+        return entries.filter(pl.col("task").is_in(self.tasks.implode()))
+
+
+def cut(snapshot: Snapshot, chosen: pl.Series | None) -> list[Shard]:
+    """At least one shard. Tasks keep their order, and take their late entries with them."""
+    snapshot = replace(snapshot, root=snapshot.root.absolute(), files=tuple(snapshot.inputs()))
+    groups = list(_groups(snapshot))
+    if len(groups) < 2:
+        return [Shard(snapshot, chosen)]
+    places = pl.concat(
+        snapshot.scan(files)
+        .select(pl.col("task").rle().struct.field("value").alias("task"), group=pl.lit(number))
+        .collect()
+        for number, files in enumerate(groups)
+    )
+    if chosen is not None:
+        places = places.filter(pl.col("task").is_in(chosen.implode()))
+    places = places.with_columns(home=pl.col("group").first().over("task"))
+    mixed = set(places.filter(pl.col("group") != pl.col("home"))["group"].unique())
+    shards = []
+    for own in places.partition_by("home"):
+        numbers = own["group"].unique().sort().to_list()
+        files = tuple(file for number in numbers for file in groups[number])
+        is_whole = chosen is None and mixed.isdisjoint(numbers)
+        tasks = None if is_whole else own["task"].unique()
+        shards.append(Shard(replace(snapshot, files=files), tasks))
+    return shards or [Shard(replace(snapshot, files=()), None)]
+
+
+def _groups(snapshot: Snapshot) -> Iterator[list[str]]:
+    group: list[str] = []
+    rows = size = 0
+    for file in snapshot.files:
+        group.append(file)
+        rows += snapshot.scan([file]).select(pl.len()).collect().item()
+        size += (snapshot.root / file).stat().st_size
+        if rows >= ROWS or size >= BYTES:
+            yield group
+            group, rows, size = [], 0, 0
+    if group:
+        yield group
