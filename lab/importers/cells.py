@@ -17,8 +17,11 @@ from lab.importers.sheets import Sheet
 _ABSENT = {"na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "--", "—"}
 _TRUTHS = {"true": True, "false": False}
 _AN_ID = re.compile(
-    r"(?i:(^|[\W_])(id|code|zip|postcode|phone|resource|version))$|[a-z]I[dD]$|(编号|单号|代码|电话)$"
+    r"(?i:(^|[\W_])(id|code|zip|postcode|phone(.?number)?|mobile|tel|resource|version))$"
+    r"|[a-z]I[dD]$|(编号|单号|代码|电话|手机号|邮编)$"
 )
+# An international telephone number, and an IP address.
+_NO_NUMBER = re.compile(r"\+\d{10,15}|(?:(?:[01]?\d?\d|2[0-4]\d|25[0-5])\.){3}[12]\d\d")
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?(?:(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+"
@@ -93,7 +96,7 @@ class Typing:
     def _note_strays(self, name: str) -> None:
         """Says why a column that is mostly numbers or dates stays text."""
         texts = self._texts[name]
-        if _AN_ID.search(name) or not texts or any(re.fullmatch(r"0\d+", text) for text in texts):
+        if _is_text(name, texts) or any(re.fullmatch(r"0\d+", text) for text in texts):
             return
         amount = re.compile(r"[-+(]?[$€£¥￥]? ?[-+]?[\d.,' ]+ ?[$€£%元)-]?")
         alike = [t for t in texts if amount.fullmatch(_plain(t)) or dates.looks_like_a_date(t)]
@@ -107,13 +110,17 @@ class Typing:
 
 def _marks(name: str, texts: list[str]) -> str:
     """The decimal marks under which every text is a number."""
-    if _AN_ID.search(name) or not texts:
+    if _is_text(name, texts):
         return ""
     return "".join(
         mark
         for mark, pattern in _NUMBERS.items()
         if all(len(text) <= _MAX_DIGITS and pattern.fullmatch(_plain(text)) for text in texts)
     )
+
+
+def _is_text(name: str, texts: list[str]) -> bool:
+    return bool(_AN_ID.search(name)) or all(map(_NO_NUMBER.fullmatch, texts))
 
 
 def _plain(text: str) -> str:

@@ -11,10 +11,12 @@ from lab.errors import InputError, Place
 from lab.importers import feedback
 from lab.importers.messages import Conversation
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, digest, fit
+from lab.importers.shapes import at, digest, fit, parsed, stamp
 from lab.importers.trace import Trace
 
-_MARKS = {"messages", "request", "body", "input", "role", "message"}
+_MARKS = {"messages", "request", "body", "input", "role", "message", "sessionId", "leafUuid"}
+_THREADS = ("conversation_id", "session_id", "sessionId", "thread_id", "task_id")
+_TIMES = ("timestamp", "created_at", "created")
 _OUTCOMES = ("label", "success", "passed", "reward", "feedback")
 
 
@@ -39,18 +41,39 @@ def recognises(document: Any) -> bool:
 
 
 def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:
-    loose: list[tuple[Any, Place]] = []
+    loose: dict[str, list[tuple[Any, Place]]] = {}
+    thread = ""
     for document, place in documents:
         if _is_message(document):
-            loose.append((document, place))
+            thread = _thread(document) or thread
+            loose.setdefault(thread, []).append((document, place))
         elif isinstance(document, list) and not (document and _is_message(document[0])):
             for index, item in enumerate(document):
                 yield _trace(item, at(place, f"[{index}]"), reading)
+        elif isinstance(document, list) and any(map(_thread, document)):
+            rows = ((row, at(place, f"[{index}]")) for index, row in enumerate(document))
+            yield from traces(rows, reading)
         else:
             yield _trace(document, place, reading)
-    if loose:  # one conversation, a message a line
-        items = Conversation(reading.passed_over).read_each(loose)
-        yield Trace(digest([message for message, _ in loose]), loose[0][1], items)
+    yield from _threads(loose, reading)
+
+
+def _threads(loose: dict[str, list[tuple[Any, Place]]], reading: Reading) -> Iterator[Trace]:
+    """A message a line. Lines before the first that names its conversation belong to that one."""
+    if len(loose) > 1 and (opening := loose.pop("", None)):
+        next(iter(loose.values()))[:0] = opening
+    for name, messages in loose.items():
+        items, place = Conversation(reading.passed_over).read_each(messages), messages[0][1]
+        if not items and len(loose) == 1:
+            raise InputError(
+                "no line holds a message with content", place, "check the FORMAT given"
+            )
+        yield Trace(name or digest([message for message, _ in messages]), place, items)
+
+
+def _thread(message: Any) -> str:
+    names = (message.get(key) for key in _THREADS) if isinstance(message, dict) else ()
+    return next((str(name) for name in names if name not in (None, "")), "")
 
 
 def replies(response: Any) -> list[Any]:
@@ -59,6 +82,8 @@ def replies(response: Any) -> list[Any]:
         return [message for item in response for message in replies(item)]
     if not isinstance(response, dict):
         return [{"role": "assistant", "content": response}] if response else []
+    if str(response.get("type")).endswith("_call_output"):
+        return [response]
     if isinstance(choices := response.get("choices") or response.get("generations"), list):
         return replies(choices[:1])
     for key in ("message", "body", "output", "messages"):
@@ -84,12 +109,15 @@ def _trace(raw: Any, place: Place, reading: Reading) -> Trace:
     fields = fit(raw, dict[str, Any], place, "a conversation")
     request = fields.get("request") or fields.get("body")
     fields = {**request, **fields} if isinstance(request, dict) else fields
+    if isinstance(fields.get("messages"), str):  # as a database's column holds them
+        fields["messages"] = parsed(fields["messages"])
     record = fit(fields, _Record, place, "a conversation")
     items = conversation.read_each(_messages(record, fields, place))
     ids = (record.id, record.conversation_id, record.custom_id, record.task_id, record.task)
     name = next((str(id_) for id_ in ids if isinstance(id_, str | int) and id_ != ""), None)
     group = next((str(id_) for id_ in (record.group, record.task_id) if id_ is not None), None)
     trace = Trace(name or digest(raw), place, items, group=group, llm=record.model)
+    trace.started = stamp(next(filter(None, map(fields.get, _TIMES)), None), place)
     names = dict.fromkeys((*_OUTCOMES, *reading.options.feedback))
     return feedback.apply(trace, [feedback.Feedback(n, fields.get(n)) for n in names], reading)
 

@@ -76,10 +76,9 @@ def read(text: str, order: str | None, locate: Locate) -> datetime | date:
                 return datetime.fromisoformat(text)
         if match := _match(text):
             return _assemble(match, order, text, locate)
-        if re.fullmatch(r"1\d{9}(\d{3})?", text):  # Unix seconds or milliseconds
-            return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(
-                milliseconds=int(text.ljust(13, "0"))
-            )
+        if re.fullmatch(r"1\d{9}(\.\d+|(\d{3}){0,3})", text):  # Unix time, in any unit
+            micro = int(text.replace(".", "").ljust(16, "0")[:16])
+            return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=micro)
         if re.fullmatch(r"(19|20)\d{12}", text):
             return datetime.fromisoformat(f"{text[:8]}T{text[8:]}")
         return datetime.fromisoformat(text)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import PurePath
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -16,12 +17,17 @@ _BATCH_EVENTS = 40_000
 _CASE, _COUNT = pl.col("case"), pl.col("count")
 
 
-def times(texts: pl.Series, order: str | None, zone: tzinfo, locate: dates.Locate) -> pl.DataFrame:
+def times(
+    texts: pl.Series, order: str | None, zone: tzinfo, locate: dates.Locate, notes: list[str]
+) -> pl.DataFrame:
     """The columns `time` and `utc_offset`, for times written in any way."""
     distinct = texts.drop_nulls().unique(maintain_order=True)
     unread = distinct.filter(parse_instants(distinct).is_null())
     if len(unread):
-        read = [dates.instant(dates.read(t, order, locate), zone).isoformat() for t in unread]
+        instants = [dates.instant(dates.read(text, order, locate), zone) for text in unread]
+        if isinstance(zone, ZoneInfo):
+            notes += _clock_changes(unread, instants, locate)
+        read = [instant.isoformat() for instant in instants]
         texts = texts.replace(unread, pl.Series(read))
     frame = texts.to_frame("text").select(
         time=parse_instants(texts), utc_offset=utc_offset(pl.col("text"))
@@ -29,6 +35,14 @@ def times(texts: pl.Series, order: str | None, zone: tzinfo, locate: dates.Locat
     for text in texts.filter(frame["time"].is_null()).drop_nulls().head(1):
         raise dates.not_a_date(text, locate(unread[read.index(text)]))
     return frame
+
+
+def _clock_changes(texts: pl.Series, instants: list[datetime], locate: dates.Locate) -> list[str]:
+    for text, instant in zip(texts, instants, strict=True):
+        if instant.utcoffset() != instant.replace(fold=1).utcoffset():
+            doubt = "falls where the clocks change, and is read with the offset from before"
+            return [f"{locate(text)}: `{text}` {doubt}, so events may be out of order"]
+    return []
 
 
 def batches(

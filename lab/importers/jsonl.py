@@ -58,7 +58,7 @@ _decode = msgspec.json.Decoder(_Line, float_hook=Decimal).decode
 
 
 def batches(path: Path, reading: Reading) -> Iterator[Batch]:
-    first = 1
+    first, count = 1, 0
     with reading.open(path) as file:
         while lines := file.readlines(_CHUNK_BYTES):
             if first == 1:
@@ -70,11 +70,13 @@ def batches(path: Path, reading: Reading) -> Iterator[Batch]:
                 filled = {at: line for at, line in enumerate(lines, first) if line.strip()}
                 entries = [_entry(line, Place(str(path), at)) for at, line in filled.items()]
                 numbers = pl.Series(list(filled), dtype=pl.Int64)
-            first += len(lines)
+            first, count = first + len(lines), count + len(entries)
             if entries:
                 frame = _columns(entries).with_columns(file=pl.lit(str(path)), line=numbers)
                 yield Batch(complete(frame))
             reading.advance()
+    if not count:
+        reading.notes.append(f"{path}: the file holds no entries")
 
 
 def _columns(entries: list[_Line]) -> pl.DataFrame:

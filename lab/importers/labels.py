@@ -13,7 +13,9 @@ from lab.importers.reading import Options, Reading
 from lab.importers.shapes import fit, listed
 from lab.importers.sheets import Role
 
-_TASKS = "task task_id id trace_id run_id case_id case:concept:name case 任务 任务id 任务编号"
+# A bare `id` comes last, since beside another it is the label's own.
+_TASKS = "task task_id trace_id run_id conversation_id case_id case:concept:name case"
+_TASKS += " 任务 任务id 任务编号 id"
 _ROLES = {
     "task": Role(_TASKS.split()),
     "label": Role(("label", "outcome", "result", "verdict", "success", "标签", "结果")),

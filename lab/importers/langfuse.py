@@ -10,7 +10,7 @@ import msgspec
 from lab.errors import Place
 from lab.importers import feedback
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, fit, listed, moment, snake_keys, total
+from lab.importers.shapes import at, fit, listed, moment, parsed, snake_keys, total
 from lab.importers.spans import Span, take_input, trace_of
 from lab.importers.trace import Trace
 
@@ -90,12 +90,18 @@ def _span(raw: Any, place: Place) -> Span:
         place,
         moment(found.start_time, place),
         moment(found.end_time, place),
-        found.input,
-        found.output,
+        _once(found.input),
+        _once(found.output),
         (found.status_message or "") if found.level == "ERROR" else None,
         model=found.model,
         tokens=total([(found.usage_details or {}).get("total")]),
     )
+
+
+def _once(value: Any) -> Any:
+    """The download encodes values as JSON, even those that are JSON text already."""
+    inner = parsed(value)
+    return inner if isinstance(inner, str) and inner.startswith(("{", "[")) else value
 
 
 def _feedback(score: _Score) -> feedback.Feedback:

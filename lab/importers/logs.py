@@ -24,9 +24,8 @@ _CASES += " task_id 案例编号 案例id 案例 单号 流程实例id"
 _ACTIVITIES = "concept:name activity activity_name event_name event event_type step action"
 _ACTIVITIES += " 活动 活动名称 步骤 事件"
 _TIMES = "time:timestamp timestamp complete_timestamp end_timestamp event_time end_time datetime"
-_TIMES += (
-    " start_timestamp start_time time date occurred_at created_at ts 时间戳 时间 完成时间 日期"
-)
+_TIMES += " end_date start_timestamp start_time start_date time date event_date occurred_at"
+_TIMES += " created_at ts 时间戳 时间 完成时间 结束时间 开始时间 日期"
 _CASE_PREFIXES = ("case:", "(case) ")
 
 
@@ -53,7 +52,7 @@ def from_frame(frame: Any, source: str, reading: Reading) -> Iterator[Batch]:
     roles = sheets.find_roles(cells.columns, _roles(reading.options), Place(source))
     cells = cells.with_columns(_as_text(cells[name]) for name in roles.values())
     lines = pl.repeat(None, cells.height, dtype=pl.Int64, eager=True)
-    sheet = Sheet(source, cells, lines, roles)
+    sheet = _with_whole_times(Sheet(source, cells, lines, roles))
     order = Typing(sheet, [], reading).date_order(*_written_times(sheet))
     return _batches(sheet, partial(_literals, sheet), order, reading)
 
@@ -75,6 +74,7 @@ def _batches(
         if sheet.cells[name].has_nulls():
             help = "fill it in, or remove the row"
             raise InputError(f"the event has no {role}", sheet.place_of(name, None), help)
+    _note_choices(sheet, reading)
     ids = sheet.cells[sheet.roles["case"]]
     tasks = ids.unique(maintain_order=True)
     case = ids.replace_strict(tasks, pl.int_range(len(tasks), dtype=pl.UInt32, eager=True))
@@ -138,7 +138,8 @@ def _times(sheet: Sheet, order: str | None, reading: Reading) -> pl.DataFrame:
             len(sheet.lines)
         )
     zone = dates.zone_of(reading.options.timezone)
-    return events.times(sheet.cells[name], order, zone, partial(sheet.place_of, name))
+    locate = partial(sheet.place_of, name)
+    return events.times(sheet.cells[name], order, zone, locate, reading.notes)
 
 
 def _with_whole_times(sheet: Sheet) -> Sheet:
@@ -147,10 +148,18 @@ def _with_whole_times(sheet: Sheet) -> Sheet:
     day, clock = Role(("date", "日期")).find(columns), Role(("time", "时间")).find(columns)
     if not (name and day and clock and name in (day, clock)):
         return sheet
-    if not sheet.cells[clock].str.contains(r"^\d\d?:\d\d").all():
+    if not _as_text(sheet.cells[clock]).str.contains(r"^\d\d?:\d\d").all():
         return sheet
     whole = pl.concat_str(day, clock, separator=" ").alias(name)
     return replace(sheet, cells=sheet.cells.with_columns(whole).drop({day, clock} - {name}))
+
+
+def _note_choices(sheet: Sheet, reading: Reading) -> None:
+    for name, role in _roles(reading.options).items():
+        chosen = sheet.roles.get(name)
+        for other in [c for c in role.candidates(sheet.cells.columns) if c != chosen][:1]:
+            choice = f"the {name} is `{chosen}`, not `{other}`; `{role.option}` names another"
+            reading.notes.append(f"{sheet.file}: {choice}")
 
 
 def _note_lookalikes(sheet: Sheet, reading: Reading) -> None:

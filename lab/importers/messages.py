@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from lab.errors import InputError, Place
-from lab.importers.shapes import at, fit, moment, parsed
+from lab.importers.dialects import plain_parts, unboxed
+from lab.importers.shapes import at, fit, literal, parsed, snake_keys, stamp
 from lab.importers.trace import Said, Step, text_of
 
 _ROLES = {"human": "user", "developer": "system"}
@@ -91,13 +92,12 @@ class Conversation:
         return [self._as_recorded(item) for item in self.items]
 
     def add(self, raw: Any, place: Place) -> None:
-        raw = _unboxed(raw)
+        raw = snake_keys(unboxed(raw))
         message = fit(raw, _Message, place, "a message")
-        written = message.timestamp
-        self._time = moment(written, place) if isinstance(written, str) else None
+        self._time = stamp(message.timestamp, place)
         role = (message.role or message.type or "").lower()
         role = _ROLES.get(role, role)
-        if role in ("tool", "function") and message.parts is None:
+        if role in ("tool", "function") and not _holds_results(message):
             for result in message.tool_messages or [raw]:
                 self._result(result, place)
         elif role == "reasoning":
@@ -105,7 +105,8 @@ class Conversation:
         elif message.role is None and role not in ("user", "assistant", "system"):
             if not role:
                 raise InputError("the message has no `role`", place, "check the FORMAT given")
-            self._block(raw, "assistant", place)
+            for block in plain_parts(raw):
+                self._block(block, "assistant", place)
         else:
             self._speech(message, role, place)
 
@@ -116,10 +117,11 @@ class Conversation:
         content = message.parts or message.content or message.refusal
         blocks = content if isinstance(content, list) else [content]
         calls = message.tool_calls or ([message.function_call] if message.function_call else [])
-        for index, block in enumerate(blocks):
-            # LangChain lists a call both among the blocks and under `tool_calls`.
-            if not (calls and isinstance(block, dict) and block.get("type") in _CALLS):
-                self._block(block, role, at(place, f".content[{index}]"))
+        for index, part in enumerate(blocks):
+            for block in plain_parts(part):
+                # LangChain lists a call both among the blocks and under `tool_calls`.
+                if not (calls and isinstance(block, dict) and block.get("type") in _CALLS):
+                    self._block(block, role, at(place, f".content[{index}]"))
         for index, call in enumerate(calls):
             self._call(call, role, at(place, f".tool_calls[{index}]"))
 
@@ -191,36 +193,24 @@ class Conversation:
 
 def unwrapped(output: Any) -> tuple[Any, bool]:
     """A tool's output without the wrapping of MCP or LangChain, and whether that flags an error."""
-    output, failed = parsed(output), False
+    output, failed = literal(output), False
     if isinstance(output, list):
-        output = parsed(_joined(output))
-    inner = _unboxed(output)
+        output = literal(_joined(output))
+    inner = unboxed(output)
     if isinstance(inner, dict) and "content" in inner:
         is_message = "tool" in (inner.get("type"), inner.get("role")) and "tool_call_id" in inner
         if is_message or (
             inner.keys() <= _MCP_RESULT and _joined(inner["content"]) != inner["content"]
         ):
             failed = inner.get("isError") is True or inner.get("status") == "error"
-            output = inner.get("structuredContent") or parsed(_joined(inner["content"]))
+            output = inner.get("structuredContent") or literal(_joined(inner["content"]))
     return output, failed or (isinstance(output, dict) and output.get("isError") is True)
 
 
-def _unboxed(message: Any) -> Any:
-    """LangChain keeps a message's fields under `kwargs` or `data`, and some calls deeper still."""
-    if not isinstance(message, dict):
-        return message
-    for box in ("kwargs", "data", "message"):
-        inner = message.get(box)
-        if isinstance(inner, dict) and "content" in inner and message.keys() & {"lc", "type"}:
-            message = inner if "role" in inner or "type" in inner else {**message, **inner}
-            break
-    extra = message.get("additional_kwargs")
-    if isinstance(extra, dict):
-        return {
-            **extra,
-            **{key: value for key, value in message.items() if value or key not in extra},
-        }
-    return message
+def _holds_results(message: _Message) -> bool:
+    """As against being a result itself."""
+    first = message.content[0] if isinstance(message.content, list) and message.content else None
+    return message.parts is not None or (isinstance(first, dict) and "toolCallId" in first)
 
 
 def _first(*values: Any) -> Any:

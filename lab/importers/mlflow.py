@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +15,7 @@ from lab.importers.otel import RawSpan, attributes_of, bare_span
 from lab.importers.reading import Documents, Reading
 from lab.importers.shapes import at, fit, listed, parsed, total
 from lab.importers.spans import Span, trace_of
-from lab.importers.trace import Trace
+from lab.importers.trace import Trace, text_of
 
 
 class _Value(msgspec.Struct):
@@ -69,6 +71,7 @@ def _trace(raw: Any, place: Place, reading: Reading) -> Trace:
     if not name:
         raise InputError("the trace has no `trace_id`", at(place, ".info"))
     spans = [_span(s, at(place, f".data.spans[{i}]")) for i, s in enumerate(found.data.spans)]
+    _remove_numbering(spans, found)
     trace = trace_of(name, spans, place, reading)
     session = (found.info.trace_metadata or {}).get("mlflow.trace.session")
     trace.group = None if session is None else str(session)
@@ -81,6 +84,29 @@ def _trace(raw: Any, place: Place, reading: Reading) -> Trace:
         if each.feedback and each.valid is not False and each.span_id not in parts
     ]
     return feedback.apply(trace, given, reading)
+
+
+def _remove_numbering(spans: list[Span], found: _Trace) -> None:
+    """Older MLflow names two calls of `pay` `pay_1` and `pay_2`, which no guard would meet.
+
+    A tool may really have such a name, so a function's name or a model's call must bear it out.
+    """
+    series: dict[str, list[Span]] = defaultdict(list)
+    for span in spans:
+        if span.kind == "tool" and (numbered := re.fullmatch(r"(.+)_[1-9]\d*", span.name)):
+            series[numbered[1]].append(span)
+    if not series:
+        return
+    functions = (
+        attributes_of(s.attributes).get("mlflow.spanFunctionName") for s in found.data.spans
+    )
+    replies = (text_of(span.output) for span in spans if span.kind == "llm")
+    named = " ".join((*map(str, functions), *replies))
+    for name, calls in series.items():
+        always_numbers = found.info.trace_id is None and len(calls) > 1  # MLflow 2
+        if (always_numbers or f'"{name}"' in named) and f'"{calls[0].name}"' not in named:
+            for span in calls:
+                span.name = name
 
 
 def _span(raw: RawSpan, place: Place) -> Span:

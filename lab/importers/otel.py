@@ -7,7 +7,6 @@ import binascii
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -15,7 +14,7 @@ import msgspec
 from lab.errors import InputError, Place
 from lab.importers import conventions, feedback
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, fit, listed, moment, nanoseconds, parsed, snake_keys
+from lab.importers.shapes import at, fit, listed, parsed, snake_keys, stamp
 from lab.importers.spans import Span, trace_of
 from lab.importers.trace import Trace
 
@@ -47,8 +46,8 @@ class RawSpan(_Context):
     parent_span_id: _Id = None
     start_time_unix_nano: _Id = None
     end_time_unix_nano: _Id = None
-    start_time: _Id = None
-    end_time: _Id = None
+    start_time: Any = None
+    end_time: Any = None
     status: dict[str, Any] | str | None = None
     status_code: str | int | None = None
     status_message: str | None = None
@@ -58,7 +57,7 @@ class RawSpan(_Context):
 
 
 def recognises(document: Any) -> bool:
-    marks = {*_NESTS, "span_id", "context"}
+    marks = {*_NESTS, "span_id", "context", "context.span_id"}
     return any(isinstance(d, dict) and marks & snake_keys(d).keys() for d in listed(document)[:1])
 
 
@@ -114,8 +113,8 @@ def bare_span(raw: RawSpan, place: Place) -> Span:
         raw.name,
         "other",
         place,
-        _time(raw.start_time_unix_nano or raw.start_time, place),
-        _time(raw.end_time_unix_nano or raw.end_time, place),
+        stamp(raw.start_time_unix_nano, place, 10**9) or stamp(raw.start_time, place),
+        stamp(raw.end_time_unix_nano, place, 10**9) or stamp(raw.end_time, place),
         error=_error(raw),
     )
 
@@ -158,6 +157,8 @@ def _spans(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
             yield from _spans(item, at(place, f"[{index}]"))
         return
     written = fit(value, dict[str, Any], place, "an OpenTelemetry export")
+    if "context.span_id" in written:
+        written = _from_columns(written)
     fields = snake_keys(written)
     nests = [key for key, name in zip(written, fields, strict=False) if name in _NESTS]
     if fields.keys() & {"span_id", "context", "name"} and "spans" not in fields:
@@ -167,10 +168,12 @@ def _spans(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
         yield from _spans(written[key] or [], at(place, f".{key}"))
 
 
-def _time(written: str | int | None, place: Place) -> datetime | None:
-    if isinstance(written, str) and not written.isdecimal():
-        return moment(written, place)
-    return nanoseconds(written, place)
+def _from_columns(row: dict[str, Any]) -> dict[str, Any]:
+    """A row of Phoenix's frame of spans has a column for each id and each attribute."""
+    fields = {key.removeprefix("context."): value for key, value in row.items()}
+    named = ((key.partition("attributes."), value) for key, value in row.items())
+    found = {name: v for (before, _, name), v in named if not before and v is not None}
+    return fields | {"attributes": found}
 
 
 def _error(raw: RawSpan) -> str | None:

@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -46,9 +47,9 @@ def parsed(value: Any) -> Any:
 
 
 def literal(value: Any) -> Any:
-    """The same, for a tool's input, which some libraries write as a Python dict."""
+    """The same, for a tool's input or output, which some programs write as a Python dict."""
     value = parsed(value)
-    if not (isinstance(value, str) and value.startswith("{'")):
+    if not (isinstance(value, str) and value.startswith(("{'", "[{'"))):
         return value
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -77,11 +78,18 @@ def _snake(key: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
-def nanoseconds(count: str | int | None, place: Place) -> datetime | None:
+def stamp(written: Any, place: Place, per_second: int | None = None) -> datetime | None:
+    """ISO 8601 text, or Unix time. Its size shows its unit, for any time from 1973 to 5138."""
+    if isinstance(written, str) and not written.isdecimal():
+        return moment(written, place)
+    if type(written) not in (str, int, Decimal):
+        return None
     try:
-        return _EPOCH + timedelta(microseconds=int(count) // 1000) if count else None
-    except (OverflowError, ValueError):
-        raise InputError(f"`{count}` is not a time in nanoseconds", place) from None
+        count = Decimal(written)
+        unit = per_second or next((n for n in (1, 10**3, 10**6) if count < n * 10**11), 10**9)
+        return _EPOCH + timedelta(microseconds=int(count * 10**6 // unit)) if count else None
+    except (ArithmeticError, ValueError):
+        raise InputError(f"`{written}` is not a Unix time", place) from None
 
 
 def moment(text: str | None, place: Place) -> datetime | None:

@@ -23,7 +23,8 @@ _TITLE_LINES = 50
 _CHUNK_ROWS = 50_000
 _MAX_CELL = 64 << 20
 # What looks the same is the same: an unseen difference would split a case, or slip past a guard.
-_TIDY = pl.all().str.normalize("NFC").str.replace_many({"\u00a0": " ", "\u200b": "", "\ufeff": ""})
+_UNSEEN = {"\u00a0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
+_TIDY = pl.all().str.normalize("NFC").str.replace_many(_UNSEEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +39,13 @@ class Role:
     def find(self, header: Sequence[str]) -> str | None:
         if self.given in header:
             return self.given
+        return next(iter(self.candidates(header)), None)
+
+    def candidates(self, header: Sequence[str]) -> list[str]:
+        """The likeliest first."""
         by_key = {_key(name): name for name in reversed(header)}
         wanted = [self.given] if self.given else self.names
-        return next((by_key[_key(name)] for name in wanted if _key(name) in by_key), None)
+        return [by_key[_key(name)] for name in wanted if _key(name) in by_key]
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,10 +109,10 @@ class _Timeline:
         return any(step.name == span.name and _after(span, by) for step, by in self._asked)
 
     def execute(self, span: Span) -> None:
-        args = literal(span.input)
+        args = _arguments(span.input)
         parent = self._spans.get(span.parent or "")
         nested = parent and parent.kind == "tool" and parent.name == span.name and parent.items
-        if parent and nested and (args is None or literal(parent.input) in (args, None)):
+        if parent and nested and (args is None or _arguments(parent.input) in (args, None)):
             self._passed_over["tool spans that repeat the span around them"] += 1
             return
         asked = self._claim(span, args)
@@ -176,6 +176,14 @@ class _Timeline:
         for item in conversation.items:
             item.time = time
         return conversation.items
+
+
+def _arguments(given: Any) -> Any:
+    """Decorators record a call as `args` and `kwargs`. Arguments by position have no names."""
+    match args := literal(given):
+        case {"args": [], "kwargs": dict(named), **rest} if not rest:
+            return named
+    return args
 
 
 def _answer_from_history(asked: list[Step], history: list[Said | Step]) -> None:

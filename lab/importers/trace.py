@@ -17,7 +17,8 @@ from lab.memory import Envelope, Row, jsontext
 from lab.memory.columns import Batch, from_rows
 
 _BATCH_ROWS = 5_000
-_ERROR = re.compile(r"\s*Error\b")
+# The last is what OpenAI's Agents SDK tells the model when a tool raises.
+_ERROR = re.compile(r"\s*(?:Error\b|(?i:error):|An error occurred while running the tool)")
 _TIME_OUT = re.compile(r"timed?[ _-]?out|deadline[ _]?exceeded|超时", re.IGNORECASE)
 
 
@@ -48,6 +49,7 @@ class Step:
         self, output: Any, *, error: bool = False, cause: str = "", time: datetime | None = None
     ) -> None:
         self.output, self.ended, self.answered, self.status = output, time, True, "ok"
+        error |= isinstance(output, dict) and len(output) == 1 and bool(output.get("error"))
         if error or (isinstance(output, str) and _ERROR.match(output)):
             self.status = "uncertain" if _TIME_OUT.search(f"{cause} {output}") else "failed"
 

@@ -27,8 +27,14 @@ _Case = tuple[_Attributes, int, list[_Attributes], list[int]]
 """A trace's attributes and line, and those of its events."""
 
 
+class _AbsentError(Exception):
+    """NaN, which is how a log that came from a data frame says that it has no value."""
+
+
 def _decimal(text: str) -> Decimal | str:
     number = Decimal(text)
+    if number.is_nan():
+        raise _AbsentError
     return number if number.is_finite() else text
 
 
@@ -95,6 +101,8 @@ def _parser(cases: list[_Case], file: str, reading: Reading) -> expat.XMLParserT
             return
         try:
             holder[fields["key"]] = read(fields["value"])
+        except _AbsentError:
+            reading.passed_over["attributes that are NaN, and so have no value"] += 1
         except (KeyError, ValueError, ArithmeticError):
             raise _bad_attribute(tag, fields, place()) from None
         holders[depth] = None
@@ -137,6 +145,10 @@ def _attribute(tag: str, fields: dict[str, str], holder: Any, place: Callable[[]
             holder.append(value)
         else:
             holder[fields["key"]] = value
+    except _AbsentError:
+        if isinstance(holder, list):
+            holder.append(None)
+        return None
     except (KeyError, ValueError, ArithmeticError):
         raise _bad_attribute(tag, fields, place()) from None
     return value if tag in ("list", "container") else None
@@ -160,7 +172,11 @@ def _flush(cases: list[_Case], file: str, reading: Reading) -> Iterator[Batch]:
     written = pl.Series([str(event.pop(_TIME, "")) or None for event in found], dtype=pl.String)
     zone = dates.zone_of(reading.options.timezone)
     rows = events.times(
-        written, None, zone, lambda text: Place(file, lines.filter(written == text)[0])
+        written,
+        None,
+        zone,
+        lambda text: Place(file, lines.filter(written == text)[0]),
+        reading.notes,
     ).with_columns(
         case=pl.Series([at for at, case in enumerate(cases) for _ in case[3]], dtype=pl.UInt32),
         name=names,

@@ -18,6 +18,11 @@ def answer(id_, content, **rest):
     return {"role": "tool", "tool_call_id": id_, "content": content, **rest}
 
 
+def turns(key, *parts, last="user"):
+    roles = ("user", "assistant", last)
+    return [{"role": role, key: [part]} for role, part in zip(roles, parts, strict=True)]
+
+
 def tau2(*messages, reward=1.0):
     run = {"id": "run", "task_id": "7", "reward_info": {"reward": reward}, "messages": [*messages]}
     return {"simulations": [run]}
@@ -75,7 +80,40 @@ LAYOUTS = {
         ]
     },
     "Anthropic": {"system": [{"type": "text", "text": "Be kind"}], "messages": BLOCKS},
-    "a transcript": "\n".join(json.dumps({"type": m["role"], "message": m}) for m in BLOCKS),
+    "a transcript": "\n".join(
+        json.dumps(line)
+        for line in [
+            {"type": "summary", "leafUuid": "u"},
+            *({"type": m["role"], "sessionId": "s", "message": m} for m in BLOCKS),
+        ]
+    ),
+    "messages as JSON text": {"messages": json.dumps(TURNS)},
+    "camel case": json.dumps(TURNS)
+    .replace("tool_calls", "toolCalls")
+    .replace("tool_call_id", "toolCallId"),
+    "a remote MCP tool": {
+        "input": "退款",
+        "output": [{"type": "mcp_call", "id": "a", "output": "done", "error": None, **FUNCTION}],
+    },
+    "Bedrock": turns(
+        "content",
+        {"text": "退款"},
+        {"toolUse": {"toolUseId": "a", "name": "pay", "input": {"n": 1}}},
+        {"toolResult": {"toolUseId": "a", "content": [{"text": "done"}], "status": "success"}},
+    ),
+    "Gemini": turns(
+        "parts",
+        {"text": "退款", "function_call": None},
+        {"functionCall": {"name": "pay", "args": {"n": 1}}},
+        {"functionResponse": {"name": "pay", "response": "done"}},
+    ),
+    "the AI SDK": turns(
+        "content",
+        {"type": "text", "text": "退款"},
+        {"type": "tool-call", "toolCallId": "a", "toolName": "pay", "input": {"n": 1}},
+        {"type": "tool-result", "toolCallId": "a", "output": {"type": "text", "value": "done"}},
+        last="tool",
+    ),
 }
 
 
@@ -84,6 +122,35 @@ def test_every_layout_gives_the_same_step(load, steps, layout):
     summary = load("openai", LAYOUTS[layout])
     assert steps(summary) == [("pay", {"n": 1}, "ok", "done")]
     assert summary.dataset.frame()["detail"][0] == '{"data":{},"message":"退款"}'
+
+
+def test_outputs_as_programs_write_them(load, steps):
+    outputs = {
+        str({"paid": True}): "ok",
+        '{"error": null}': "ok",
+        '{"error": "no card"}': "failed",
+        "ERROR: no card": "failed",
+        "An error occurred while running the tool. Please try again. Error: no card": "failed",
+    }
+    messages = [m for output in outputs for m in (TURNS[1], answer("a", output))]
+    found = steps(load("openai", messages))
+    assert [step[2] for step in found] == list(outputs.values())
+    assert found[0][3] == {"paid": True}
+
+
+def test_a_built_in_tool_is_a_step(load, steps):
+    call = {"type": "shell_call", "id": "x", "call_id": "a", "action": {"commands": ["ls"]}}
+    result = {"type": "shell_call_output", "call_id": "a", "output": [{"stdout": "f"}]}
+    summary = load("openai", {"input": "hi", "output": [call, result], "created_at": 1710495000})
+    assert steps(summary) == [("shell", {"commands": ["ls"]}, "ok", [{"stdout": "f"}])]
+    assert summary.dataset.tasks()["started"].item().isoformat() == "2024-03-15T09:30:00+00:00"
+
+
+@pytest.mark.parametrize("as_lines", [True, False])
+def test_a_table_of_messages_is_cut_into_its_conversations(load, steps, as_lines):
+    rows = [message | {"conversation_id": name} for message in TURNS for name in "ab"]
+    summary = load("openai", "\n".join(map(json.dumps, rows)) if as_lines else rows)
+    assert steps(summary, "a") == steps(summary, "b") == [("pay", {"n": 1}, "ok", "done")]
 
 
 def test_an_error_flag_fails_the_step(load, steps):
@@ -147,6 +214,7 @@ def test_other_content_under_one_id_is_kept_under_the_same_new_id_every_time(wri
         ("tau", tau2(USER, reward=float("nan")), "not a number"),
         ("tau", TURNS, "no traces in the format `tau`"),
         ("openai", "", "the file is empty"),
+        ("openai", {"role": "support", "dialogue": TURNS}, "no line holds a message"),
         ("openai", "[" * 5000, "nested too deeply"),
         ("openai", json.dumps(TURNS).encode("utf-16"), "not UTF-8"),
         ("openai", '[{"role": "user", "content": "\\ud83d"}]', "cannot be stored"),

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 from decimal import Decimal
 
@@ -43,6 +44,19 @@ def test_each_file_gives_its_tasks_and_steps_and_replays_green(corpora, imported
     baseline = lab.scaffold(dataset)
     verdicts = lab.replay(dataset, baseline, baseline).attempts["baseline"]
     assert verdicts.to_list() == ["green"] * len(dataset.task_ids())
+
+
+@pytest.mark.parametrize("name", ["bpic2012", "road_traffic_fines"])
+def test_the_opening_of_each_event_log_does_too(corpora, tmp_path, name):
+    """`tests.benchmarks.import_logs` takes the whole of them."""
+    with gzip.open(corpora / "event-logs" / f"{name}.xes.gz") as file:
+        opening = file.read(2_500_000).rpartition(b"</trace>")[0] + b"</trace></log>"
+    path = tmp_path / "log.xes.gz"
+    path.write_bytes(gzip.compress(opening, 1))
+    dataset = import_traces("xes", path, into=tmp_path / "d").dataset
+    info, baseline = dataset.info(), lab.scaffold(dataset)
+    assert (info["tasks"], info["steps"]) == raw_counts.xes(path)
+    assert set(lab.replay(dataset, baseline, baseline).attempts["baseline"]) == {"green"}
 
 
 def test_tau_runs_keep_their_ids_and_labels_and_inputs_reveal_neither(corpora, imported):

@@ -71,7 +71,7 @@ VARIANTS = {
     ),
     "month names": dated("15-Mar-24 09:30", "Feb 1, 2024", "Sat, 16 March 2024 14:05 GMT"),
     "Chinese": dated("2024年3月15日 9时30分", "2024/2/1", "2024年3月16日 下午2:05"),
-    "Unix time": dated("1710495000", "1706745600000", "2024-03-16T14:05:00Z"),
+    "Unix time": dated("1710495000.0", "1706745600000", "2024-03-16T14:05:00Z"),
 }
 
 
@@ -133,6 +133,18 @@ def test_a_column_that_stays_text_and_names_that_look_alike_are_noted(load):
     assert "`$1234.5` is not a number" in notes and "`Pay fine` is kept apart" in notes
 
 
+def test_what_only_looks_like_a_number_stays_text(load, steps):
+    summary = load("csv", "case,activity,from,to\n1,a,192.168.100.200,+8613800138000")
+    assert steps(summary)[0][1] == {"from": "192.168.100.200", "to": "+8613800138000"}
+    assert len(summary.notes) == 1  # that there is no timestamp
+
+
+def test_a_choice_of_columns_and_a_change_of_clocks_are_noted(load):
+    text = "case,activity,Start Date,End Date\n1,a,2024-10-26,2024-10-27 02:30"
+    choice, clocks = load("csv", text, timezone="Europe/Berlin").notes
+    assert "is `End Date`, not `Start Date`" in choice and "where the clocks change" in clocks
+
+
 @pytest.mark.parametrize("library", [pl, pd])
 def test_a_frame_keeps_its_types(library, tmp_path, steps):
     times = pd.to_datetime(["2024-03-16 14:05", "2024-03-15 09:30"]).tz_localize("Asia/Shanghai")
@@ -161,6 +173,7 @@ XES = """<?xml version="1.0" encoding="UTF-8"?>
       <string key="concept:name" value="罚款 &amp; more"><int key="meta" value="1"/></string>
       <date key="time:timestamp" value="2006-07-24T00:00:00.5+02:00"/>
       <float key="f" value="0.12345678901234567890123"/><int key="i" value="99999999999999999999"/>
+      <float key="none" value="nan"/>
       <list key="l"><values><int key="a" value="1"/><boolean key="a" value="true"/></values></list>
     </event>
     <event><string key="concept:name" value="b"/></event>

@@ -146,3 +146,9 @@ def test_marks_and_pseudonyms_reach_every_entry_and_rules_still_compare(cli, wri
     for rule, change in (("args.email = log.email", "kept"), ('args.email != "x"', "unknown")):
         replay = lab.replay(dataset, baseline, baseline.require("Payment", rule))
         assert replay.attempts.filter(task="007")["change"].item() == change
+
+
+def test_a_label_files_own_row_number_is_not_the_task(load, write):
+    labels = write("labels.csv", "id,case_id,label\n1,2,failure\n2,1,win")
+    summary = load("csv", "case,activity\n1,a\n2,a", labels=labels)
+    assert summary.dataset.attempts()["label"].to_list() == ["win", "failure"]

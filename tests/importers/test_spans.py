@@ -143,6 +143,50 @@ def test_named_feedback_must_exist_and_be_a_label(load):
             load("langfuse", langfuse(score("stars", 4, "NUMERIC")), feedback=name)
 
 
+def test_a_frame_of_phoenix_spans_keeps_its_times_and_named_arguments(load, steps):
+    rows = [
+        {
+            "name": name,
+            "span_kind": "TOOL",
+            "start_time": milliseconds,
+            "context.trace_id": TRACE,
+            "context.span_id": name,
+            "attributes.input.value": '{"args": [], "kwargs": {"n": 1}}',
+            "attributes.output.value": "done",
+            "attributes.tool.name": None,
+        }
+        for name, milliseconds in (("b", 1710495000900), ("a", 1710495000100))
+    ]
+    summary = load("otel", rows)
+    assert steps(summary) == [(name, {"n": 1}, "ok", "done") for name in "ab"]
+    assert summary.dataset.entries(TRACE)[0].time.isoformat().startswith("2024-03-15T09:30:00.1")
+
+
+@pytest.mark.parametrize(
+    ("id_field", "function", "names"),
+    [
+        ("request_id", None, ["pay", "pay"]),
+        ("trace_id", "pay", ["pay", "pay"]),
+        ("request_id", "pay_1", ["pay_1", "pay_2"]),
+        ("trace_id", None, ["pay_1", "pay_2"]),
+    ],
+)
+def test_the_numbers_that_mlflow_gave_repeated_spans_fall_away(
+    load, steps, id_field, function, names
+):
+    attributes = {"mlflow.spanType": '"TOOL"', "mlflow.spanFunctionName": json.dumps(function)}
+    spans = [{"span_id": f"{n}", "name": f"pay_{n}", "attributes": attributes} for n in (1, 2)]
+    summary = load("mlflow", {"info": {id_field: "t"}, "data": {"spans": spans}})
+    assert [step[0] for step in steps(summary)] == names
+
+
+def test_langfuse_json_that_is_encoded_twice_arrives_parsed(load, steps):
+    twice = json.dumps(json.dumps({"n": 1}))
+    observation = {"id": "o", "type": "TOOL", "name": "pay", "input": twice, "output": twice}
+    summary = load("langfuse", {"id": "t", "observations": [observation]})
+    assert steps(summary) == [("pay", {"n": 1}, "ok", {"n": 1})]
+
+
 # In a process of its own, since MLflow's tracing is global.
 RECORD_AND_IMPORT = """import sys
 from pathlib import Path
@@ -166,8 +210,8 @@ print(stored.attempts()["label"].to_list(), stored.info()["steps"], again.entrie
 """
 
 
-def test_traces_come_straight_from_a_real_tracking_store(tmp_path):
-    command = [sys.executable, "-c", RECORD_AND_IMPORT, tmp_path]
+def test_traces_come_straight_from_a_real_tracking_store(store, tmp_path):
+    command = [sys.executable, "-c", RECORD_AND_IMPORT, store.parent]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=False)
     assert done.stdout.strip() == "['win', 'failure', 'unlabelled'] {'pay': 3} 0", done.stderr
 
