@@ -85,7 +85,7 @@ def run(
     reviewer: str | None = None,
     door: Door | None = None,
     tools: Mapping[str, Callable[..., Any]] | Location | None = None,
-    desk: Desk | None = None,
+    desk: Desk | Mapping[str, Any] | None = None,
     memory: ActivityMemory | None = None,
     owner: str = "owner",
     into: Dataset | Location | None = None,
@@ -98,11 +98,16 @@ def run(
     """Runs one task until it ends or nobody answers. `lab.host.Host` takes every port.
 
     Unless `tools` are given, the activity's simulation supplies mocks, and the agent, data and
-    ledger where they are not given. Such a task is marked synthetic. `tell` gets the timeline.
-    A version from the library runs with its activity memory, to which a synthetic task adds nothing.
+    ledger where they are not given. Such a task is marked synthetic. `desk` may be answers by
+    name, as a `ScriptedDesk` takes them. `tell` gets the timeline.
+    A version from the library runs with its activity memory. A synthetic task only reads that.
     """
     is_tracked = is_reference(activity)
     activity, task = open_activity(activity), task or uuid.uuid4().hex[:12]
+    if not isinstance(data, Mapping | None):
+        raise InputError("the task's data does not fit the contract: it is not an object")
+    if desk is None or isinstance(desk, Mapping):
+        desk = ScriptedDesk(desk or {})
     if isinstance(desk, ScriptedDesk):
         desk.check(activity)
     is_mocked = tools is None and FILE in activity.files
@@ -138,7 +143,7 @@ def run(
         running.resume() if running.is_suspended else running.tick()
     else:
         running = host.start(data, message or "", task=task, ledger=ledger)
-    return host.attend(running, desk or ScriptedDesk({}))
+    return host.attend(running, desk)
 
 
 def audit(dataset: Dataset | Location) -> auditing.Audit:
@@ -187,7 +192,7 @@ def _models(
 def _functions(file: Location, activity: Activity) -> dict[str, Callable[..., Any]]:
     try:
         names = runpy.run_path(str(file))
-    except Exception as error:  # the user's own code
+    except (Exception, SystemExit) as error:  # the user's own code
         raise UsageError(
             f"cannot load the tools: {type(error).__name__}: {error}", Place(str(file))
         ) from None
