@@ -93,6 +93,12 @@ class Column:
             return lambda scope: read_temporal(read(scope), declared)
         return read
 
+    def index(self) -> None:
+        """Makes the lookups for its constants' types now, and not when a value first needs one."""
+        kinds = set(map(type, self.points))
+        kinds |= {int, Decimal} if kinds & {int, Decimal} else set()
+        self.lookups.update({kind: self._lookup(kind) for kind in kinds})
+
     def undetermined(self, error: feel.Undecided, scope: feel.Scope) -> Undetermined:
         if self._read_if_there:
             with suppress(feel.Undecided):

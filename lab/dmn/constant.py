@@ -142,7 +142,10 @@ class ConstantTable:
                 return _by_region(float_cuts(points) if kind is float else _int_cuts(points), mask)
             return Memo(mask).__getitem__ if kind in (str, bool, type(None)) else mask
 
-        lookups: Mapping[type, Any] = Memo(lookup)
+        known = Memo(lookup)
+        known.update({kind: lookup(kind) for kind in (int, float) if points})
+        column.index()
+        lookups: Mapping[type, Any] = known
         for name in reversed(fields):
             lookups = {dict: partial(_field, name, lookups)}
         return lookups

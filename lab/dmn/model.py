@@ -34,8 +34,8 @@ _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Reads a DMN file, and the files that it imports from its own folder."""
-    return Model(_sound(load_graph(Path(path))))
+    """Reads a DMN file with its imports, and indexes its tables for `decide`."""
+    return Model(_sound(load_graph(Path(path))), indexed=True)
 
 
 def parse(
@@ -71,13 +71,16 @@ def _sound(graph: Graph) -> Graph:
 class Model:
     """A DMN model, from `load` or `parse`."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, indexed: bool = False) -> None:
         self._graph = graph
         self._program = Program(graph)
         self._traced = traced(graph)
         self._deciders: Memo[str, Decider] = Memo(self._decider)
         self.file: str = graph.documents[0].file
         self.name: str = graph.documents[0].root.get("name", "")
+        if indexed:
+            tabled = (member.name for member in graph.own(Kind.DECISION) if member.tables)
+            self._deciders.update({name: self._decider(name) for name in tabled})
 
     def __repr__(self) -> str:
         return f"<Model {self.file!r}: {', '.join(self.decisions) or 'no decisions'}>"

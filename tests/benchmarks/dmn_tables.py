@@ -3,12 +3,15 @@
 import gc
 import random
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import polars as pl
 import zen
 
-from tests.dmn.build import decision, input_data, model, table
+from lab import dmn
+from tests.dmn.build import decision, input_data, table, xml
 
 WARM_UP = 5_000
 CALLS = 50_000
@@ -69,7 +72,10 @@ def make_frame(height, rng):
 def ours(rules, policy):
     rows = [f"{' | '.join(cells)} -> {number}" for number, cells in enumerate(rules)]
     inputs = [input_data(name, type) for name, type in TYPES.items()]
-    return model(*inputs, decision("D", table(policy, list(TYPES), rows), needs=TYPES))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.dmn"
+        path.write_bytes(xml(*inputs, decision("D", table(policy, list(TYPES), rows), needs=TYPES)))
+        return dmn.load(path)
 
 
 def theirs(rules, policy):
@@ -110,10 +116,11 @@ def timed(work, count):
 
 
 def compare(count, policy, frame, rng):
-    """Microseconds of CPU for a row. Cold is a fresh table's first rows; a frame starts cold."""
+    """Microseconds of CPU for a row, first on a fresh table; then milliseconds to load it."""
     rules, rows = make_rules(count, policy, rng), frame.head(CALLS).to_dicts()
     others = frame.tail(WARM_UP).to_dicts()
-    evaluate, decide = theirs(rules, policy).evaluate, ours(rules, policy).decide
+    evaluate, peer_load = timed(lambda: theirs(rules, policy).evaluate, 1000)
+    decide, load = timed(lambda: ours(rules, policy).decide, 1000)
     for_frame = ours(rules, policy)
     _, peer_cold = timed(lambda: [evaluate("D", row) for row in others], WARM_UP)
     _, cold = timed(lambda: [decide("D", row) for row in others], WARM_UP)
@@ -123,24 +130,24 @@ def compare(count, policy, frame, rng):
     expected = [plain(answer) for answer in answers]
     assert decided == expected, "decide and zen disagree"
     assert series.head(CALLS).to_list() == expected, "decide_frame and zen disagree"
-    return (peer_cold, cold), (peer, single), (peer, bulk)
+    return (peer_cold, cold), (peer, single), (peer, bulk), (peer_load, load)
 
 
 def main():
     rng = random.Random(7)
     frame, missed = make_frame(FRAME_ROWS, rng), False
-    headings = (f"first {WARM_UP:,} calls", f"next {CALLS:,} calls", "decide_frame")
+    headings = (f"first {WARM_UP:,} calls", f"next {CALLS:,} calls", "decide_frame", "load")
     print(" " * 15 + "".join(f"{heading:>24}" for heading in headings))
-    print("rules  policy  " + "   zen µs  our µs  ratio" * 3)
+    print("rules  policy  " + "   zen µs  our µs  ratio" * 3 + "   zen ms  our ms  ratio")
     for count in (10, 200):
         for policy in ("FIRST", "UNIQUE", "COLLECT"):
             line = f"{count:5}  {policy:8}"
-            targets = (DECIDE_TARGET, DECIDE_TARGET, FRAME_TARGET)
+            targets = (DECIDE_TARGET, DECIDE_TARGET, FRAME_TARGET, 0)
             for (peer, own), target in zip(
                 compare(count, policy, frame, rng), targets, strict=True
             ):
                 missed |= (short := peer / own < target)
-                line += f"{peer:9.1f}{own:8.2f}{peer / own:6.1f}{'!' if short else ' '}"
+                line += f"{peer:9.1f}{own:8.2f}{peer / own:6.2f}{'!' if short else ' '}"
             print(line)
     if missed:
         print("! marks a missed target")
