@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from lab.feel import Expression
 
 
+ItemRule: TypeAlias = Literal["activation", "required", "repetition", "applicability"]
+Role: TypeAlias = Literal["precondition", "entry", "exit", "route", "completion", ItemRule]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Condition:
     """A question that a model asks about the task. Compared by identity."""
@@ -25,7 +29,7 @@ class Condition:
     """Unique in the model, and unchanged when the expression is edited."""
     owner: str
     """The name of the step, stage, milestone or listener that it belongs to."""
-    role: Literal["precondition", "entry", "exit", "rule", "route", "completion"]
+    role: Role
     """Only a `precondition` is judged when its step is asked for, and may read `args`."""
     expression: Expression | None
     """None for a semantic condition, which an agent judges on record."""
@@ -103,6 +107,8 @@ class ModelElement:
     """All that matters live and that replay cannot judge: mappings, prompts, timers, retries."""
     triggers: frozenset[tuple[str, str]] = frozenset()
     """Each listener that bears on it, and each element that ends it, with what it does."""
+    ways_in: int = 1
+    """With more than one, a step may start without one of its preconditions being judged."""
 
     @property
     def is_step(self) -> bool:

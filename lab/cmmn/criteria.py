@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from lab.cmmn.document import Document, Role, name_of
+from lab.cmmn.document import Document, name_of
 from lab.cmmn.lifecycle import FILE_EVENTS, STANDARD_EVENTS
 from lab.cmmn.markup import TASKS, child, children, tag_of, text_of
 from lab.cmmn.model import Criterion, OnPart
 from lab.cmmn.outline import Draft
 from lab.errors import did_you_mean
+from lab.paradigm import Role
 from lab.xmlfile import Element
 
 Side: TypeAlias = Literal["entry", "exit"]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from lab import feel
 from lab.cmmn.markup import check_markup, child, split_name, tag_of, text_of
 from lab.errors import ExpressionError, ModelError, Place, did_you_mean
-from lab.paradigm import Condition
+from lab.paradigm import Condition, Role
 from lab.xmlfile import Element, parse_xml
 
 SEMANTIC = "urn:replay-lab:semantic"
-Role: TypeAlias = Literal["precondition", "entry", "exit", "rule"]
 _SCHEMA_DEFAULT = "http://www.w3.org/1999/XPath"
 _LITERALS = {
     f"{opening}{word}{closing}": word == "true"

@@ -14,6 +14,7 @@ from lab.cmmn.outline import Draft, outline
 from lab.cmmn.settings import settings_of
 from lab.cmmn.timers import Timer, Trigger, parse_timer
 from lab.errors import ModelError, Place
+from lab.paradigm import ItemRule
 from lab.xmlfile import Element
 
 _FAMILIES: dict[str, Family] = {
@@ -23,10 +24,10 @@ _FAMILIES: dict[str, Family] = {
     **dict.fromkeys(TASKS, "task"),
     **dict.fromkeys(LISTENERS, "listener"),
 }
-_RULES = {
-    "manualActivationRule": "manual activation rule",
-    "requiredRule": "required rule",
-    "repetitionRule": "repetition rule",
+_RULES: dict[str, tuple[ItemRule, str]] = {
+    "manualActivationRule": ("activation", "manual activation rule"),
+    "requiredRule": ("required", "required rule"),
+    "repetitionRule": ("repetition", "repetition rule"),
 }
 
 
@@ -108,7 +109,7 @@ class _Reader:
         if not rules:
             return False
         identifier = self.criteria.unique(f"{draft.id}.{tag}")
-        condition = self.document.condition(rules[0], identifier, draft.name, "rule", _RULES[tag])
+        condition = self.document.condition(rules[0], identifier, draft.name, *_RULES[tag])
         if condition is None:
             return True
         value = literal(condition)
@@ -125,7 +126,7 @@ class _Reader:
                 identifier = self.criteria.unique(f"{draft.id}.{rule.get('id')}")
                 conditions.append(
                     self.document.condition(
-                        rule, identifier, draft.name, "rule", "applicability rule"
+                        rule, identifier, draft.name, "applicability", "applicability rule"
                     )
                 )
         rules = sorted(filter(None, conditions), key=lambda condition: condition.text)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from lab.activity import Rule
+from lab.paradigm import ItemRule
 
 FindingKind: TypeAlias = Literal["blocked", "diverged", "loosened", "undecided"]
 
@@ -31,6 +32,6 @@ class Finding(NamedTuple):
         """The model's state is a guess from here on, whichever step came next."""
         return (
             self.rule is not None
-            and self.rule.role in ("entry", "exit", "rule", "route", "completion")
+            and self.rule.role in ("entry", "exit", "route", "completion", *get_args(ItemRule))
             and self.kind == "undecided"
         )

@@ -3,10 +3,12 @@
 # ruff: noqa: E501
 
 import json
+from itertools import combinations
 
 import pytest
 
 import lab
+from tests.cmmn.building import item, xml
 from tests.workbench.shop import STEPS, shop
 
 CAP = {"Cap": ("input.data.tier", {'"gold"': 20, "-": 10})}
@@ -97,3 +99,21 @@ def test_the_command_groups_differences_by_sort(cli, tmp_path):
     rows = json.loads(cli("diff", tmp_path / "a", tmp_path / "b", "--json").out)
     assert [row["sort"] for row in rows] == ["guard", "unjudged"]
     assert cli("diff", tmp_path / "a", tmp_path / "a").out == "The two activities are the same.\n"
+
+
+@pytest.mark.parametrize(
+    "rules", list(combinations(["manual", "required", "repeat", "discretionary"], 2))
+)
+@pytest.mark.parametrize(
+    "texts", [("input.data.x", "input.data.y"), ("?It is late.", "?It is big.")]
+)
+def test_conditions_that_swap_their_rules_are_a_difference(rules, texts):
+    old, new = (
+        lab.Activity({"activity.toml": b'name = "a"', "case.cmmn": model.encode()}, "a")
+        for model in (
+            xml(item("A", **dict(zip(rules, order, strict=True)))) for order in (texts, texts[::-1])
+        )
+    )
+    differences = told(new, old)
+    assert len(differences) >= 2
+    assert all(sort != "cosmetic" and " rule of `A` " in text for sort, text in differences)
