@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from lab.activity import Activity
 from lab.activity.diff import Difference, diff
@@ -49,8 +49,7 @@ class Dossier:
     """The id to approve it with, in spite of them."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tracked:
+class Tracked(NamedTuple):
     """What a distillation added to the store."""
 
     lessons: list[Lesson]
