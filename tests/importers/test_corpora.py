@@ -50,7 +50,7 @@ def test_each_file_gives_its_tasks_and_steps_and_replays_green(corpora, imported
 def test_the_opening_of_each_event_log_does_too(corpora, tmp_path, name):
     """`tests.benchmarks.import_logs` takes the whole of them."""
     with gzip.open(corpora / "event-logs" / f"{name}.xes.gz") as file:
-        opening = file.read(2_500_000).rpartition(b"</trace>")[0] + b"</trace></log>"
+        opening = b"</trace>".join([*file.read(8_000_000).split(b"</trace>")[:50], b"</log>"])
     path = tmp_path / "log.xes.gz"
     path.write_bytes(gzip.compress(opening, 1))
     dataset = import_traces("xes", path, into=tmp_path / "d").dataset
