@@ -51,7 +51,7 @@ def run(
     Exits 0 if it is released, 1 if it ends otherwise, and 3 if it is left waiting.
     """
     from lab.api import runs
-    from lab.host import ScriptedDesk, TerminalDesk
+    from lab.host import TerminalDesk
     from lab.host.timeline import printable
 
     script = runs.read_json(answers, "--answers")
@@ -64,7 +64,7 @@ def run(
         door=door,
         reviewer=reviewer,
         tools=tools,
-        desk=TerminalDesk() if script is None else ScriptedDesk(script),
+        desk=TerminalDesk() if script is None else script,
         owner=owner,
         into=into,
         workspace=workspace,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -16,7 +15,7 @@ from lab.host.clocks import SystemClock
 from lab.host.journal import Journal
 from lab.host.loop import NO_AGENT
 from lab.host.recorder import Recorder
-from lab.host.recording import Record, Stored
+from lab.host.recording import Record, Stored, task_id
 from lab.host.scratch import Scratch
 from lab.host.session import Opening, Ports, Session, scope_of
 from lab.host.task import Task
@@ -105,7 +104,7 @@ class Host:
 
         `ledger` is stored first, as by `seed`.
         """
-        activity, task = self.activity, task or uuid.uuid4().hex
+        activity, task = self.activity, task_id(task)
         data, place = self._vetted(data or {}), Place(within=f"task `{task}`")
         if self._ports.agent is None and not isinstance(activity.logic.paradigm, flow.Flow):
             raise UsageError(

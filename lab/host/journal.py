@@ -13,6 +13,7 @@ import msgspec
 from lab.errors import Place, UsageError
 from lab.host.inputs import Input
 from lab.host.ports import Clock, Item, Store
+from lab.host.rows import OUTSIDE_DEPTH, storable
 from lab.memory import jsontext
 
 _Value = TypeVar("_Value")
@@ -55,7 +56,7 @@ class Journal:
     def vet(self, what: str, value: Any, shape: Any) -> tuple[str, Any]:
         """Its text, and what that reads back as. One item that does not would bar every resume."""
         try:
-            return (text := jsontext.encode(value)), _decoder(shape)(text)
+            return (text := storable(value, OUTSIDE_DEPTH)), _decoder(shape)(text)
         except (TypeError, msgspec.DecodeError, *jsontext.UNREADABLE) as error:
             raise UsageError(f"{what} cannot be recorded: {error}", self._place) from None
 

@@ -14,6 +14,8 @@ from lab.host.recording import Record, Recording
 from lab.host.rows import as_json, find_row, same
 from lab.host.schemas import ANYTHING
 
+_MOVES = ("request", "call", "write", "drop", "submit", "verdict")
+
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
@@ -31,6 +33,9 @@ class Ruling:
 
     def __bool__(self) -> bool:
         return not self.objections
+
+    def __repr__(self) -> str:
+        return "<allowed>" if self else f"<refused: {self.reason}>"
 
     @property
     def reason(self) -> str:
@@ -97,7 +102,7 @@ class Recorder(Recording):
         self, name: str, patch: Record, *, key: Record | None = None, step: str | None = None
     ) -> bool:
         """Writes to the draft, for `step` or else the running one. False if nothing changed."""
-        key, patch = dict(key or {}), dict(patch)
+        key, patch = self._record_of(key, "a key"), self._record_of(patch, "a patch")
         row = self.row(name, key)
         if self.terms:
             schema = self._declared(name, self.terms.rows, "ledger object")
@@ -163,7 +168,7 @@ class Recorder(Recording):
 
     def submit(self, ports: Record | None = None) -> Ruling:
         """Hands the work in. Give the ports that the model does not choose or compute."""
-        emitted = dict(ports or {})
+        emitted = self._record_of(ports, "the ports")
         self._prepare(emitted, "the ports")
         objections = self.run.weigh_submission() if self.run else ()
         if self.run and self.terms and not objections:
@@ -179,6 +184,7 @@ class Recorder(Recording):
         return Ruling(objections, seq, value=emitted)
 
     def release(self, *, by: str = "owner", comment: str = "") -> None:
+        self._expect_after("submit", "`submit` it first")
         self._verdict("released", "", {"by": by, "comment": comment})
 
     def reject(
@@ -206,6 +212,8 @@ class Recorder(Recording):
     def end(self, ending: str = "released", reason: str = "", **more: Any) -> None:
         """Seals the memory. Only signals can follow."""
         self._expect_status("end", ending)
+        if ending == "released":
+            self._expect_after("released", "`release` it first, or give another ending")
         self._record("end", "", ending, self._prepare({"reason": reason, **more}))
         self.ending = ending
 
@@ -258,11 +266,20 @@ class Recorder(Recording):
         return element is not None and element.kind == "human"
 
     def _arguments(self, step: str, args: Record | None) -> Any:
-        given = dict(args or {})
+        given = self._record_of(args, f"the arguments of `{step}`")
         return self.terms.arguments(step).filled(given) if self.terms else given
 
     def _author(self, step: str | None) -> int | None:
         return self._requests.get(step or next(reversed(self.running), ""))
+
+    def _expect_after(self, needed: str, help: str) -> None:
+        """Or the task would count as a win that the model's criteria were never asked about."""
+        if self.run is None:
+            return
+        last = next((row for row in reversed(self.rows) if row.type in _MOVES), None)
+        if last is None or needed not in (last.type, last.status):
+            what = "submitted" if needed == "submit" else needed
+            raise self._misuse(f"the work, as it stands, was not {what}", help)
 
     def _verdict(self, status: str, redo_from: str, detail: Record) -> None:
         payload = self._prepare(detail, "the verdict")

@@ -24,6 +24,13 @@ Stored: TypeAlias = Record | Sequence[Record] | None
 _Known = TypeVar("_Known")
 
 
+def task_id(given: object) -> str:
+    """A new one, if none is given."""
+    if given is not None and not isinstance(given, str):
+        raise UsageError(f"a task's id is text, not `{given!r}`")
+    return given or uuid.uuid4().hex
+
+
 class Recording:
     def __init__(
         self,
@@ -46,7 +53,7 @@ class Recording:
         Give the `policy` of a dataset that has sensitive fields, so that the engine rules on what
         a replay will see.
         """
-        self.task = task or uuid.uuid4().hex
+        self.task = task_id(task)
         self.terms: Terms | None = terms_of(loaded(activity)) if activity else None
         self.run: TaskRun | None = None
         self.skills: dict[str, str] = {}
@@ -65,7 +72,7 @@ class Recording:
         self.transcript = Transcript(
             self.task, envelope, policy or Policy(), marks or Governance(), on_entry
         )
-        self._open(dict(data or {}), message, ledger or {}, group)
+        self._open(self._record_of(data, "the task's data"), message, ledger or {}, group)
 
     @property
     def rows(self) -> Sequence[Row]:
@@ -138,6 +145,8 @@ class Recording:
             self._record("narration", "contract", "", Payload(terms.contract, terms.contract))
 
     def _change(self, type: str, name: str, detail: Any, ref: int | None) -> None:
+        if name.count(".") != 1 or not all(name.split(".")):
+            raise self._misuse(f"a ledger object is named `domain.object`, not `{name}`")
         payload = self._prepare(detail, f"`{name}`")
         if self.run:
             self.run.change(type, name, payload.text)
@@ -148,7 +157,9 @@ class Recording:
         if self.ending:
             raise self._misuse("the task has ended", "only a `signal` can follow its end")
         payload = self.transcript.payload(detail, what)
-        self.transcript.time = time = self._clock()
+        if (time := self._clock()).tzinfo is None:
+            raise self._misuse("the clock's time has no zone", "use `datetime.now(UTC)`")
+        self.transcript.time = time
         if self.run:
             self.run.at(time)
         return payload
@@ -170,6 +181,11 @@ class Recording:
             for output, element, event, text in terms.outputs.take(run.trace):
                 transcript.add(output, element, event, Payload(text, text), seq)
         return seq
+
+    def _record_of(self, given: object, what: str) -> dict[str, Any]:
+        if not isinstance(given, Mapping | None):
+            raise self._misuse(f"{what} must be a dict, not a {type(given).__name__}")
+        return dict(given or {})
 
     def _declared(self, name: str, known: Mapping[str, _Known], what: str) -> _Known:
         if name not in known:

@@ -9,14 +9,26 @@ from typing import TYPE_CHECKING, Any
 from lab import feel
 from lab.engine.ledger import row_identity
 from lab.memory import jsontext
+from lab.memory.checks import MAX_DEPTH, is_too_deep
 
 if TYPE_CHECKING:
     from lab.host.ports import Change, Ledger
+
+OUTSIDE_DEPTH = MAX_DEPTH - 20
+"""For a value from outside: cards and landings wrap it in a few more levels."""
 
 
 def as_json(value: Any) -> Any:
     """The value as it comes back from a task memory, with exact numbers."""
     return jsontext.decode(jsontext.encode(value))
+
+
+def storable(value: Any, depth: int = MAX_DEPTH) -> str:
+    """Its JSON text. Raises now what the dataset would refuse later, with the whole task."""
+    text = jsontext.encode(value)
+    if len(text) > 2 * depth and is_too_deep(text, depth):
+        raise ValueError(f"it is nested more than {depth} deep")
+    return text
 
 
 def same(one: Any, other: Any) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 from lab.activity import Activity
 from lab.errors import Place, UsageError, did_you_mean
 from lab.host.ports import Outcome, ToolCall
+from lab.host.rows import OUTSIDE_DEPTH, as_json, storable
 from lab.memory import jsontext
 
 KEY = "idempotency_key"
@@ -63,7 +64,10 @@ class Toolbox:
 
     def unready(self, tool: str) -> str | None:
         ask = getattr(self._functions[tool], "unready", None)
-        return ask() if ask else None
+        try:
+            return ask() if ask else None
+        except Exception as error:  # the user's own code
+            return f"{type(error).__name__}: {error}"
 
     def honours_keys(self, tool: str) -> bool:
         return KEY in self._signatures[tool].parameters
@@ -71,9 +75,10 @@ class Toolbox:
     def invoke(self, call: ToolCall) -> Outcome:
         signature = self._signatures[call.tool]
         parameters = signature.parameters
+        # A copy: whatever the function does to its arguments, a retry sends what was released.
         args = {
             name: float(value) if _wants_float(parameters.get(name), value) else value
-            for name, value in call.args.items()
+            for name, value in as_json(call.args).items()
         }
         if KEY in parameters:
             args[KEY] = call.key
@@ -83,10 +88,10 @@ class Toolbox:
             return Outcome("failed", error=f"its function does not take these arguments: {error}")
         try:
             output = self._functions[call.tool](**args)
-            jsontext.encode(output)
+            storable([output], OUTSIDE_DEPTH)  # as deep as it lies in its outcome
         except ToolFailed as failure:
             return Outcome("failed", error=str(failure))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             # A write that broke off may have got through first.
             cause = f"{type(error).__name__}: {error}"
             return Outcome("uncertain" if call.key else "failed", error=cause)

@@ -12,6 +12,7 @@ from msgspec import Raw
 from lab import feel
 from lab.engine import TaskView, observe
 from lab.errors import Place, UsageError
+from lab.host.rows import storable
 from lab.memory import Entry, Envelope, Governance, Row, jsontext
 from lab.memory.governance import Policy
 
@@ -53,7 +54,7 @@ class Transcript:
 
     def encode(self, value: Any, what: str) -> str:
         try:
-            return jsontext.encode(value)
+            return storable(value)
         except (TypeError, *jsontext.UNREADABLE) as error:
             raise UsageError(
                 f"{what or 'the value'} cannot be recorded as JSON: {error}",

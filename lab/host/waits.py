@@ -10,6 +10,7 @@ from typing import Any, Literal
 from lab.activity.harness import Patience
 from lab.errors import Place, UsageError
 from lab.host.inputs import Answer, Card, Listening
+from lab.host.rows import as_json
 from lab.host.schemas import Schema
 from lab.host.session import Session
 
@@ -63,7 +64,8 @@ class Waits:
         """After the last deadline, the task is blocked."""
         session = self._session
         to = session.opening.people.get(role, role)
-        card = Card(self._next_id(), session.task, kind, name, role, to, question, context, schema)
+        own = as_json(context)  # so that nothing done to a card changes what lands
+        card = Card(self._next_id(), session.task, kind, name, role, to, question, own, schema)
         patience = patience or session.manifest.listeners.get(name) or session.harness.cards
         wait = self._add(card, patience, on_answer, None, f"nobody answered `{name}`")
         wait.asked.add(to)

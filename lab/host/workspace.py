@@ -16,7 +16,9 @@ from lab.host.rows import identity, merge
 from lab.memory import jsontext
 
 FORMAT = 1
+_MARK = int.from_bytes(b"RLab")
 _TABLES = f"""
+    PRAGMA application_id = {_MARK};
     PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS rows (object, scope, key, row, PRIMARY KEY (object, scope, key));
     CREATE TABLE IF NOT EXISTS landings (key PRIMARY KEY);
@@ -40,6 +42,9 @@ class Workspace:
             self._db = sqlite3.connect(
                 path, timeout=30, isolation_level=None, check_same_thread=False
             )
+            in_use = self._sql("SELECT 1 FROM sqlite_master").fetchall()
+            if in_use and self._sql("PRAGMA application_id").fetchone()[0] != _MARK:
+                raise sqlite3.DatabaseError("it is another program's database")
             if self._sql("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise DatasetError("a newer lab wrote this workspace", self._place, "upgrade")
             self._db.executescript(_TABLES)

@@ -131,3 +131,7 @@ def told(task, name):
 
 def turned_down(task):
     return [detail["reason"] for detail in told(task, "turned down")]
+
+
+def nested(depth):
+    return [nested(depth - 1)] if depth else 1

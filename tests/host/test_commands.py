@@ -80,6 +80,10 @@ def test_a_simulation_extends_another_table_by_table(tmp_path):
     assert [(each["data"]["quantity"], each["message"]) for each in starts] == [(7, "x")] * 2
 
 
+def test_python_takes_answers_by_name():
+    assert lab.run(QUOTATION, json.loads(DATA), desk=json.loads(ANSWERS)).ending == "released"
+
+
 def test_a_simulation_never_overwrites_the_ledger():
     data, customer = json.loads(DATA), {"tier": "gold", "region": "mine", "overdue": 0}
     lab.run(QUOTATION, data, ledger={"crm.customer": customer})

@@ -1,5 +1,7 @@
 """The agent loop, and each incident that the production engine's ports record."""
 
+import sys
+
 import pytest
 
 from lab.errors import InputError, UsageError
@@ -26,6 +28,7 @@ from tests.host.kit import (
     draft,
     host_of,
     mocks,
+    nested,
     of,
     orders,
     started,
@@ -288,6 +291,8 @@ def broken(**args):
         ("look_up", Mock(object()), "failed", "TypeError"),
         ("ping", Mock(error="refused"), "failed", "refused"),
         ("ping", lambda: None, "failed", "does not take these arguments"),
+        ("look_up", lambda id: sys.exit(0), "failed", "SystemExit"),
+        ("look_up", Mock({"price": 1, "more": nested(79)}), "failed", "nested more than 80 deep"),
         ("ping", broken, "uncertain", "TimeoutError: no reply"),
     ],
 )

@@ -1,5 +1,7 @@
 """The recorder, as someone's own agent uses it, and the audit of what it writes."""
 
+from datetime import datetime
+
 import pytest
 
 import lab
@@ -9,7 +11,7 @@ from lab.host import Do, Listen, Recorder, ScriptedDesk
 from lab.host.schemas import Schema
 from lab.memory import Dataset
 from tests.host import test_flows as flows
-from tests.host.kit import EXAMPLES, ORDER, RELEASE, draft, host_of, orders
+from tests.host.kit import EXAMPLES, ORDER, RELEASE, draft, host_of, nested, orders
 from tests.host.reproduction import recorded_and_replayed
 
 
@@ -94,6 +96,10 @@ def test_a_conclusion_cannot_be_overruled():
         (lambda t: t.finish("draft", status="done"), "is no status"),
         (lambda t: t.finish("draft", {"x": object()}), "cannot be recorded"),
         (lambda t: t.write("shop.ordr", {}), "did you mean `shop.order`"),
+        (lambda t: t.finish("draft", nested(101)), "nested more than 100 deep"),
+        (lambda t: t.ask("ping", '{"a": 1}'), "must be a dict, not a str"),
+        (lambda t: t.release(), "was not submitted"),
+        (lambda t: t.end(), "was not released"),
         (lambda t: t.judge("drafted", True), "no judged criterion"),
     ],
 )
@@ -104,6 +110,20 @@ def test_a_misuse_changes_nothing(misuse, complaint):
     with pytest.raises(UsageError, match=complaint):
         misuse(task)
     assert (task.entries, task.run.position) == before
+
+
+@pytest.mark.parametrize(
+    ("misuse", "complaint"),
+    [
+        (lambda: Recorder(task=5), "id is text"),
+        (lambda: Recorder(data="hello"), "must be a dict"),
+        (lambda: Recorder(clock=datetime.now), "has no zone"),
+        (lambda: Recorder().write("order", {"x": 1}), "`domain.object`"),
+    ],
+)
+def test_what_a_dataset_would_refuse_is_refused_at_once(misuse, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        misuse()
 
 
 def sound_memories():

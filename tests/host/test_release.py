@@ -1,5 +1,8 @@
 """From submission to landing."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import lab
@@ -8,7 +11,18 @@ from lab.host import Do, Judge, Mock, ScriptedAgent, ScriptedDesk, Submit, Withd
 from lab.host.ports import Reply
 from lab.memory import Dataset
 from lab.memory.governance import MASK
-from tests.host.kit import ORDER, draft, host_of, mocks, of, orders, started, told, turned_down
+from tests.host.kit import (
+    ORDER,
+    draft,
+    host_of,
+    mocks,
+    nested,
+    of,
+    orders,
+    started,
+    told,
+    turned_down,
+)
 
 NOTIFY = Do("notify", {"to": "buyer"})
 CHOICE = """
@@ -114,9 +128,10 @@ def test_a_failed_precheck_goes_back_to_the_agent_with_no_card(ports, fault):
     assert task.ports["won"] == {"why": "price"}
 
 
-def test_the_precheck_finds_a_tool_that_cannot_be_reached():
+@pytest.mark.parametrize("unready", [lambda: "no connection", Mock(error="no connection")])
+def test_the_precheck_finds_a_tool_that_cannot_be_reached(unready):
     tools = mocks()
-    tools["notify"].unready = lambda: "no connection"
+    tools["notify"].unready = unready
     task = started(draft(), NOTIFY, tools=tools)
     assert task.ending == "stalled"
     assert not told(task, "card")
@@ -284,3 +299,35 @@ def test_the_world_gets_real_values_and_the_memory_none(tmp_path):
     assert lab.replay(dataset, host.activity, host.activity).attempts["change"].to_list() == [
         "kept"
     ]
+
+
+def test_what_lands_is_what_was_submitted_whatever_others_do_to_it():
+    sent = []
+
+    def notify(to, copies):
+        sent.append(list(copies))
+        copies.append("stranger")
+        if len(sent) == 1:
+            raise TimeoutError
+
+    task = started(draft(), Do("notify", {"to": "x", "copies": []}), tools={"notify": notify})
+    task.cards[0].context["ports"]["order"]["amount"] = 999
+    task.release()
+    task.answer("landing", {"action": "retry"})
+    assert (sent, task.ports["order"]["amount"]) == ([[], []], 10)
+
+
+def test_the_deepest_values_that_are_taken_are_also_stored(tmp_path):
+    tools = {"notify": Mock(nested(79))}
+    task = started(draft(), Do("notify", {"more": nested(75)}), tools=tools, dataset=tmp_path / "d")
+    task.release()
+    assert Dataset.open(tmp_path / "d").entries(task.id)[-1].status == "released"
+
+
+def test_another_programs_database_is_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "theirs.db")) as theirs:
+        theirs.execute("CREATE TABLE tasks (a)")
+    before = (tmp_path / "theirs.db").read_bytes()
+    with pytest.raises(lab.LabError, match="another program's database"):
+        host_of([], workspace=tmp_path / "theirs.db")
+    assert (tmp_path / "theirs.db").read_bytes() == before
