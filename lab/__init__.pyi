@@ -37,6 +37,8 @@ from .api.skills import add_regression_case as add_regression_case
 from .api.skills import compare_skills as compare_skills
 from .api.skills import eval_skill as eval_skill
 from .api.testing import assert_gate as assert_gate
+from .api.tuning import slices as slices
+from .api.tuning import sweep as sweep
 from .api.versions import activate as activate
 from .api.versions import install as install
 from .api.versions import lineage as lineage

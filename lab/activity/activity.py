@@ -15,6 +15,7 @@ from lab.activity.increments.derive import derive
 from lab.activity.package import Package
 from lab.activity.review import Problem, review
 from lab.activity.skills import Skill, read_skills
+from lab.display import drawn
 
 _Cell: TypeAlias = str | float | bool
 
@@ -27,6 +28,8 @@ class Activity(Package):
 
     increments: tuple[edit.Increment, ...] = ()
     """Those that led to it from the activity that was loaded."""
+
+    _repr_html_ = drawn
 
     @cached_property
     def skills(self) -> Mapping[str, Skill]:

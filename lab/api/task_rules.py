@@ -74,6 +74,13 @@ class TaskRule:
         except ExpressionError as error:
             raise error.located(Place(), self._title) from None
 
+    def value(self, view: TaskView) -> object:
+        """None where the task cannot show it."""
+        try:
+            return feel.to_python(self._evaluate(view))
+        except feel.Undecided:
+            return None
+
     def holds(self, view: TaskView) -> bool | None:
         """None where the task cannot show it."""
         try:

@@ -33,7 +33,7 @@ def name_of(*elements: Element) -> str:
 
 class Document:
     def __init__(self, data: bytes, file: str, names: Iterable[str]) -> None:
-        self.file = file
+        self.file, self.data = file, data
         self.root = parse_xml(data, file)
         check_markup(self.root, file)
         self._names = tuple(names)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from lab.cmmn.timers import Timer
+from lab.display import drawn
 from lab.errors import Place
 from lab.paradigm import Condition
 
@@ -107,6 +108,10 @@ class CaseModel:
     """Each stage before its children, and those by name: the order in the file means nothing."""
     file_items: tuple[tuple[str, str], ...]
     """The id and the name of each case file item."""
+    source: bytes = field(repr=False)
+    """The file, which may also hold a diagram."""
+
+    _repr_html_ = drawn
 
     @property
     def root(self) -> Item:

@@ -73,7 +73,7 @@ class _Reader:
         for item in items:
             _check_family(item)
         file_items = ((e.get("id", ""), name_of(e)) for e in self.case.iter("{*}caseFileItem"))
-        return CaseModel(self.document.file, items, tuple(file_items))
+        return CaseModel(self.document.file, items, tuple(file_items), self.document.data)
 
     def _item(self, draft: Draft) -> Item:
         document, definition = self.document, draft.definition

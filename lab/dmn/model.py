@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from lab import feel
+from lab.display import drawn
 from lab.dmn.boxed import ITEM
 from lab.dmn.constant import ConstantTable, Decider
 from lab.dmn.decision import Decision
@@ -70,6 +71,8 @@ def _sound(graph: Graph) -> Graph:
 
 class Model:
     """A DMN model, from `load` or `parse`."""
+
+    _repr_html_ = drawn
 
     def __init__(self, graph: Graph, *, indexed: bool = False) -> None:
         self._graph = graph

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from lab.display import drawn
 from lab.flow.elements import elements_of
 from lab.flow.model import Declaration
 from lab.flow.reader import read
@@ -22,6 +23,8 @@ def parse(data: bytes, file: str, *, names: Iterable[str] = ()) -> Flow:
 
 class Flow:
     """Implements `lab.paradigm.Paradigm`."""
+
+    _repr_html_ = drawn
 
     def __init__(self, declaration: Declaration) -> None:
         self._declaration = declaration

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from lab.display import drawn
 from lab.errors import DatasetError, Place, UsageError, did_you_mean
 from lab.memory import checks, columns, exchange, selection, shards, table, upkeep
 from lab.memory.attempts import attempts
@@ -30,6 +31,8 @@ _READ_ROWS = 200_000
 
 class Dataset:
     """One version of a dataset. Its own appends move it on; other writers' do not."""
+
+    _repr_html_ = drawn
 
     def __init__(self, snapshot: table.Snapshot) -> None:
         self._snapshot = snapshot

@@ -1,7 +1,6 @@
 from .answer import overview as overview
 from .answer import verdict as verdict
 from .diffs import changes as changes
-from .diffs import diff as diff
 from .dispatch import show as show
 from .findings import caught as caught
 from .findings import flips as flips
@@ -9,6 +8,9 @@ from .findings import lost as lost
 from .findings import rules as rules
 from .findings import unknowns as unknowns
 from .findings import waivers as waivers
+from .models import diagram as diagram
+from .models import refusals as refusals
+from .models import states as states
 from .reach import coverage as coverage
 from .slicing import slices as slices
 from .sources import reproduction as reproduction

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import itemgetter
 
-from lab.report import diffs, findings, reach, slicing
+from lab.report import diffs, findings, models, reach, slicing
 from lab.report.view import View, render
 from lab.report.wording import ANSWERS, counted
 from lab.workbench import Replay
@@ -22,6 +23,7 @@ def verdict(result: Replay) -> View:
         answer=ANSWERS[result.gate],
         reasons=gravest_first(result)[:_REASONS],
         grounds=list(grounds(result)),
+        worst=max(result.by_rule.to_dicts(), key=itemgetter("lost"), default=None),
         rates=result.rates,
         tasks=result.attempts["task"].n_unique(),
         unlabelled=result.attempts.filter(label="unlabelled").height,
@@ -38,6 +40,7 @@ def overview(result: Replay) -> View:
         shown=[verdict(result), findings.rules(result)],
         folded=[
             findings.flips(result),
+            models.refusals(result),
             diffs.changes(result),
             reach.coverage(result),
             slicing.slices(result),

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lab import dmn
-from lab.activity import Activity
-from lab.activity.diff import diff as differences
+from lab.activity.diff import Diff
 from lab.activity.folder import PROVENANCE
+from lab.activity.package import Package
 from lab.report import reach, tables
 from lab.report.view import View, render
 from lab.report.wording import counted
@@ -31,7 +31,7 @@ _STATUSES = {
     "unjudged": _SORTS["unjudged"],
     "unreached": ("doubt", "no win reached it"),
     "unhit": ("doubt", "no attempt hit it"),
-    "settled": ("good", "a re-run or an eval"),
+    "settled": ("note", "tested by a re-run or an eval"),
     "cosmetic": _SORTS["cosmetic"],
 }
 
@@ -43,10 +43,10 @@ class _Row(NamedTuple):
     status: str
 
 
-def diff(old: Activity, new: Activity) -> View:
+def diff(differences: Diff) -> View:
     """Each difference in words, each changed table with its cells marked, and the files' lines."""
-    rows = [_Row(d.id, d.text, *_SORTS[d.sort]) for d in differences(old, new)]
-    return _drawn(old, new, rows, "Replay judges it", {})
+    rows = [_Row(d.id, d.text, *_SORTS[d.sort]) for d in differences]
+    return _drawn(differences.old, differences.new, rows, "Replay judges it", {})
 
 
 def changes(result: Replay) -> View:
@@ -57,14 +57,14 @@ def changes(result: Replay) -> View:
 
 def _status(difference: SortedDifference) -> tuple[str, str]:
     if difference.status == "exercised":
-        return "good", counted(difference.count or 0, "attempt")
+        return "note", "tested by " + counted(difference.count or 0, "attempt")
     tone, words = _STATUSES[difference.status]
     return ("note", f"waived: {words}") if difference.accepted else (tone, words)
 
 
 def _drawn(
-    old: Activity,
-    new: Activity,
+    old: Package,
+    new: Package,
     rows: Sequence[_Row],
     column: str,
     hits: Mapping[dmn.Table, Mapping[int, int]],

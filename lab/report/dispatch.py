@@ -14,6 +14,12 @@ _VIEWS = {
     "lab.workbench.result.Replay": "answer.overview",
     "lab.workbench.explanation.Explanation": "timelines.timeline",
     "lab.dmn.table.Table": "tables.table",
+    "lab.dmn.model.Model": "diagrams.decisions.model_graph",
+    "lab.cmmn.model.CaseModel": "models.diagram",
+    "lab.flow.flow.Flow": "models.diagram",
+    "lab.activity.activity.Activity": "models.activity",
+    "lab.activity.diff.Diff": "diffs.diff",
+    "lab.memory.dataset.Dataset": "datasets.dataset",
 }
 _LIST_VIEWS: dict[str, str] = {}
 
@@ -25,7 +31,7 @@ def show(thing: Any) -> View:
     views, sample = (_LIST_VIEWS, thing[0]) if _is_listing(thing) else (_VIEWS, thing)
     for kind in type(sample).__mro__:
         if found := views.get(f"{kind.__module__}.{kind.__name__}"):
-            module, function = found.split(".", 1)
+            module, function = found.rsplit(".", 1)
             view: View = getattr(import_module(f"lab.report.{module}"), function)(thing)
             return view
     raise UsageError(f"there is no view of a `{type(sample).__name__}`")

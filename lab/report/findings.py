@@ -10,7 +10,9 @@ import polars as pl
 from lab.report import timelines
 from lab.report.view import View, render
 from lab.workbench import Replay
+from lab.workbench.results_folder import ATTEMPTS, VERDICT
 
+_CAUSES = 20
 _RULES = 50
 _WAIVERS = 500
 _FLIPS = ("lost", "reopened", "loosened", "unknown", "caught", "regained")
@@ -22,20 +24,21 @@ class Listed(NamedTuple):
 
     heading: str
     total: int
-    rows: list[dict[str, Any]]
+    causes: list[list[dict[str, Any]]]
+    """The attempts that are shown, by their reason."""
     examples: Sequence[View] = ()
 
 
-def flips(result: Replay, *, limit: int = 20) -> View:
+def flips(result: Replay, *, limit: int = 50) -> View:
     """The attempts that fare otherwise under the candidate: up to `limit` of each kind."""
     kinds = [
-        _listed(result, change.capitalize(), _attempts(result, _CHANGE == change), limit)
+        _listed(result, change.capitalize(), _attempts(result, _CHANGE.eq(change)), limit)
         for change in _FLIPS
     ]
     return _section("Flips", "No attempt fares otherwise under the candidate.", kinds)
 
 
-def lost(result: Replay, *, limit: int = 25, examples: int = 3) -> View:
+def lost(result: Replay, *, limit: int = 100, examples: int = 3) -> View:
     """Lost wins and reopened failures, less those waived. Some are drawn as timelines."""
     kinds = [
         _listed(result, "Lost in replay", _concerns(result, "lost"), limit, examples),
@@ -46,7 +49,7 @@ def lost(result: Replay, *, limit: int = 25, examples: int = 3) -> View:
     return _section("Lost wins", nothing, kinds)
 
 
-def unknowns(result: Replay, *, limit: int = 25, examples: int = 1) -> View:
+def unknowns(result: Replay, *, limit: int = 100, examples: int = 1) -> View:
     """What history cannot show, less what is waived."""
     unblocked = result.concerns.filter(kind="unblocked").select("task", "attempt")
     failures = _attempts(result, (_CHANGE == "unknown") & (pl.col("label") == "failure"))
@@ -70,7 +73,7 @@ def unknowns(result: Replay, *, limit: int = 25, examples: int = 1) -> View:
     return _section("Unknowns", "History can judge every attempt" + _unless_waived(result), kinds)
 
 
-def caught(result: Replay, *, limit: int = 10, examples: int = 2) -> View:
+def caught(result: Replay, *, limit: int = 50, examples: int = 2) -> View:
     """The failures that the candidate blocks and the baseline did not, by rule and by task."""
     listed = _listed(result, "Caught", _attempts(result, _CHANGE == "caught"), limit, examples)
     nothing = "The candidate catches no failure that the baseline lets through."
@@ -115,24 +118,33 @@ def _scores(result: Replay, title: str) -> View:
 
 def _section(title: str, nothing: str, kinds: list[Listed], lead: View | None = None) -> View:
     shown = [kind for kind in kinds if kind.total]
-    return render("findings.html", title, nothing=nothing, kinds=shown, lead=lead)
+    has_ids = any(rows[0]["id"] for kind in shown for rows in kind.causes)
+    return render("findings.html", title, nothing=nothing, kinds=shown, lead=lead, has_ids=has_ids)
 
 
 def _attempts(result: Replay, chosen: pl.Expr) -> pl.DataFrame:
     return result.attempts.filter(chosen).select(
-        "task", "attempt", "step", "entry", "reason", id="finding", kind="change"
+        "task",
+        "attempt",
+        "step",
+        "entry",
+        "reason",
+        id="finding",
+        kind="change",
+        file=pl.lit(ATTEMPTS),
     )
 
 
 def _concerns(result: Replay, kind: str) -> pl.DataFrame:
-    return result.concerns.filter(kind=kind, accepted=False)
+    standing = result.concerns.filter(kind=kind, accepted=False)
+    return standing.with_columns(file=pl.lit("concerns.parquet"))
 
 
 def _setbacks(result: Replay, kind: str) -> pl.DataFrame:
     standing = [s for s in result.setbacks if s.kind == kind and not s.accepted]
     return pl.DataFrame(
-        [(s.id, s.task, s.attempt, s.kind, s.reason, None, None) for s in standing],
-        schema=["id", "task", "attempt", "kind", "reason", "step", "entry"],
+        [(s.id, s.task, s.attempt, s.kind, s.reason, None, None, VERDICT) for s in standing],
+        schema=["id", "task", "attempt", "kind", "reason", "step", "entry", "file"],
         orient="row",
     )
 
@@ -143,12 +155,13 @@ def _listed(
     """Takes from each cause in turn, so that a common one does not crowd out a rare one."""
     if found.is_empty():
         return Listed(heading, 0, [])
-    turn = pl.int_range(pl.len()).over("step", "reason")
-    chosen = found.sort(turn, maintain_order=True).head(limit)
-    tasks = chosen.unique(["step", "reason"], maintain_order=True)["task"]
-    drawn = [
-        timelines.timeline(result.explain(task), around=1)
-        for task in tasks.unique(maintain_order=True).head(examples)
-    ]
-    rows = chosen.sort("step", "reason", maintain_order=True).to_dicts()
-    return Listed(heading, found.height, rows, drawn)
+    cause = ("step", "reason")
+    ranked = found.with_columns(alike=pl.len().over(cause)).sort(
+        "alike", *cause, descending=[True, False, False], maintain_order=True
+    )
+    common = ranked.filter(pl.struct(cause).rle_id() < _CAUSES)
+    chosen = common.sort(pl.int_range(pl.len()).over(cause), maintain_order=True).head(limit)
+    causes = [part.to_dicts() for part in chosen.partition_by(cause, maintain_order=True)]
+    tasks = list(dict.fromkeys(rows[0]["task"] for rows in causes))[:examples]
+    drawn = [timelines.timeline(result.explain(task), around=1) for task in tasks]
+    return Listed(heading, found.height, causes, drawn)

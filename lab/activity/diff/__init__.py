@@ -11,11 +11,26 @@ from lab.activity.diff.model import (
     rule_differences,
 )
 from lab.activity.package import Package
+from lab.display import drawn
 
-__all__ = ["Difference", "diff", "edited_rules"]
+__all__ = ["Diff", "Difference", "diff", "edited_rules"]
 
 
-def diff(old: Package, new: Package) -> list[Difference]:
+class Diff(list[Difference]):
+    """The differences, and the two activities that they lie between."""
+
+    _repr_html_ = drawn
+
+    def __init__(self, old: Package, new: Package) -> None:
+        super().__init__(_differences(old, new))
+        self.old, self.new = old, new
+
+
+def diff(old: Package, new: Package) -> Diff:
+    return Diff(old, new)
+
+
+def _differences(old: Package, new: Package) -> list[Difference]:
     if old.hash == new.hash:
         return []
     differences = [

@@ -58,6 +58,8 @@ class Template:
             template_file="cells.html.j2",
             extra_template_paths=[str(TEMPLATES)],
             exclude_input=True,
+            exclude_input_prompt=True,
+            exclude_output_prompt=True,
             embed_images=True,
         )
         try:

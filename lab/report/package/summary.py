@@ -94,7 +94,7 @@ def _items(items: Sequence[str], total: int) -> str:
 
 
 def _prose(text: str) -> str:
-    """Plain words and names stay. From the first clause with anything else, all is one code span."""
+    """Plain words and names stay. From the first clause with more, the rest is one code span."""
     text = " ".join(clip(text, 300).split())
     plain = _PLAIN.match(text)
     if plain and plain.end() == len(text):
