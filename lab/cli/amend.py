@@ -98,15 +98,21 @@ def amend(
     given = list(_in_order(context))
     if not given and not refresh_manual:
         raise UsageError("there is nothing to amend", help="add an option: see `lab amend --help`")
-    amended = open_activity(activity).amend(*given)
+    source = open_activity(activity)
+    amended = source.amend(*given)
     amended = amended.refresh_manual() if refresh_manual else amended
     amended.save(out, force=force)
     for increment in given:
         done = any(increment is applied for applied in amended.increments)
         print(increment if done else f"{increment} (it is so already)")
     print(f"wrote {out}: {amended.name}, version {amended.manifest.version}")
-    if errors := [problem for problem in amended.check() if problem.severity == "error"]:
+    problems = amended.check()
+    if errors := [problem for problem in problems if problem.severity == "error"]:
         print(f"warning: it fails `lab check {out}`: {errors[0].message}", file=sys.stderr)
+    known = [problem.message for problem in source.check()] if problems else []
+    for problem in problems:
+        if problem.severity == "warning" and problem.message not in known:
+            print(f"warning[{problem.code}]: {problem.message}", file=sys.stderr)
 
 
 def _in_order(context: typer.Context) -> Iterator["Increment"]:

@@ -129,9 +129,7 @@ def _check_independent(group: tuple[Step, ...], steps: Mapping[str, Step]) -> No
             for length in (1, 2, 3):
                 writers.setdefault(field[:length], {})[owner] = field
     for owner, step in members:
-        expressions = [f.expression for f in (*step.inputs.values(), *step.outputs.values())]
-        expressions += filter(None, (condition.expression for condition in step.conditions))
-        reads = {path[:3] for expression in expressions for path in expression.reads}
+        reads = {path[:3] for expression in step.expressions for path in expression.reads}
         for path in sorted({*reads, *step.outputs}):
             for other, written in writers.get(path, {}).items():
                 if other is not owner:

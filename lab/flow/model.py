@@ -74,6 +74,11 @@ class Step:
     def conditions(self) -> tuple[Condition, ...]:
         return tuple(filter(None, (self.route, *self.requires, self.done_when)))
 
+    @property
+    def expressions(self) -> tuple[Expression, ...]:
+        mapped = (formula.expression for formula in (*self.inputs.values(), *self.outputs.values()))
+        return (*mapped, *filter(None, (condition.expression for condition in self.conditions)))
+
     def render(self, arguments: Mapping[str, str]) -> str:
         """The template with each argument's text in its place. That text is not looked into."""
         return PLACEHOLDER.sub(lambda match: arguments[match[1].strip()], self.template or "")

@@ -6,6 +6,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+import lab
+
 ROOT = Path(__file__).parents[2]
 M, CASE, DMN, FLOW = "activity.toml", "case.cmmn", "rules.dmn", "flow.toml"
 VIEW, SKILL = "views/total.html", "skills/refund-care/SKILL.md"
@@ -89,6 +91,8 @@ ERRORS = [
     ("M03", DMN, "&gt;= 500", "&gt;= 400", '"large"'),
     ("M06", SKILL, "name: refund-care", "name: other", "other"),
     ("M07", DMN, '"UNIQUE"', '"BEST"', "BEST"),
+    ("M10", M, "total < 1000", "total - 1000", "total - 1000"),
+    ("M10", CASE, "and Refundable", 'and "it is refundable"', "it is refundable"),
 ]
 WARNINGS = [
     ("G03", M, "total < 1000", "total < 1000 or input.data.urgnet", "urgnet"),
@@ -143,6 +147,53 @@ def test_args_is_not_read_out_of_place_through_a_decision(refund):
     assert "the criterion `petty` needs the decision `Small`" in problem.message
 
 
+@pytest.mark.parametrize(
+    ("text", "is_named"),
+    [
+        ('count(results[step = "pya"]) = 0', True),
+        ('results[output.ok]["pya" != item.step] = []', True),
+        ('results[step in ("lookup", "pya")] = []', True),
+        ('results[step in ["pya"]] = []', True),
+        ('every r in results satisfies r.step != "pya"', True),
+        ('results[-1].step != "pya"', True),
+        ('not(list contains(results.step, "pya"))', True),
+        ('not("pya" in results.step)', True),
+        ('results[step = "reply" or input.code = "pya"] = []', False),
+        ('results[output.plan[step = "pya"] = []] = []', False),
+        ('every r in args.plan satisfies r.step != "pya"', False),
+        ('results[-1].output.step != "pya"', False),
+    ],
+)
+def test_a_misspelt_step_among_the_results_is_an_error(refund, text, is_named):
+    tabled = refund.add_table("Fresh", [text], [["-", "true"]]).require("pay", "Fresh")
+    for amended in (refund.require("pay", text), tabled):
+        found = {(p.code, p.severity, p.help) for p in amended.check()}
+        assert list(found) == [("M01", "error", "did you mean `pay`?")] * is_named
+
+
+@pytest.mark.parametrize(
+    ("step", "keys"),
+    [
+        ("compare", {"parallel": "gather"}),
+        ("fetch_books", {"input": {"gap": "Difference"}}),
+        ("fetch_books", {"run_if": 'results[step = "enter_statement"] = []'}),
+    ],
+)
+def test_a_parallel_step_cannot_need_its_neighbour_in_a_roundabout_way(step, keys):
+    flow = lab.Activity.load(ROOT / "datasets/reconciliation/baseline").change_step(step, **keys)
+    found = {(p.code, p.severity, p.message.partition(" what ")[0]) for p in flow.check()}
+    assert found == {("F01", "error", f"`{step}` needs")}
+
+
+def test_amend_warns_of_an_argument_that_is_not_declared(cli, tmp_path):
+    for name, step in (("quotation", "send_quote"), ("reconciliation", "post_write_off")):
+        source, out = ROOT / "datasets" / name / "baseline", tmp_path / name
+        outcome = cli("amend", source, "--require", step, "args.summ > 0", "--out", out)
+        assert "warning[M01]" in outcome.err
+        assert "`args.summ`" in outcome.err
+        assert cli("amend", out, "--set", "max_calls", "1", "--out", out).err == ""
+
+
 def test_the_samples_are_clean(refund, statement):
     assert refund.check() == statement.check() == []
 
@@ -191,7 +242,7 @@ def test_the_manual_is_brought_up_to_date_without_a_new_version(cli, copy):
 def test_the_docs_list_every_code_and_claim_only_what_is_tested():
     page = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
     rows = dict(re.findall(r"(?m)^\| ([GCFM]\d\d) \|[^|]*\|([^|]*)\|", page))
-    counts = {"G": 17, "C": 8, "F": 6, "M": 9}
+    counts = {"G": 17, "C": 8, "F": 6, "M": 10}
     assert list(rows) == [f"{k}{n:02}" for k, count in counts.items() for n in range(1, count + 1)]
     assert {code for code, checked in rows.items() if checked.strip()} == {
         case[0] for case in ERRORS + WARNINGS

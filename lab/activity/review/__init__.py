@@ -31,6 +31,7 @@ def review(activity: Package) -> list[Problem]:
         *(json_schemas.check_schemas, contract.check_input, contract.check_ports),
         *(contract.check_tools, contract.check_cards, contract.check_deadlines),
         *(contract.check_criteria, contract.check_ledger, names.check_reads, names.check_args),
+        names.check_predicates,
         *(contents.check_manual, contents.check_skills, contents.check_code, contents.check_views),
         *(_check_paradigm, _check_tables),
     )

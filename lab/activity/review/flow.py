@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lab.activity.logic import ITEM_FIELDS
-from lab.activity.review.names import check_paths
+from lab.activity.review.mentions import steps_named
+from lab.activity.review.names import check_paths, check_steps
 from lab.activity.review.problem import Problem, error, warning
 from lab.activity.review.subject import Subject
+from lab.activity.rules import decisions_behind
 from lab.errors import ExpressionError, Place, did_you_mean
 from lab.feel import tree
 from lab.flow import Flow, Step
@@ -18,7 +20,6 @@ _INCOMPLETE = {
     "on_failure": ("F05", "write `on_failure = { retries = 0 }` to block the task at once"),
     "listener": ("G10", 'a person gets a deadline, as in `listener = { deadline = "P2D" }`'),
 }
-_NO_PREDICATE = (tree.Arithmetic, tree.Negate, tree.List, tree.Context, tree.For, tree.Interval)
 _MANY_WAYS = 3
 
 
@@ -30,6 +31,7 @@ def check_flow(subject: Subject, flow: Flow) -> Iterator[Problem]:
         yield from _check_authority(step, subject)
         yield from _check_route(step, flow, subject)
     yield from _check_formulas(flow, subject)
+    yield from _check_races(flow, subject)
     yield from _check_branching(flow)
     for name, port in flow.ports.items():
         if name not in (ports := subject.manifest.ports):
@@ -70,11 +72,6 @@ def _check_route(step: Step, flow: Flow, subject: Subject) -> Iterator[Problem]:
     if step.route is None:
         return
     for rule in subject.logic.conditions[step.route]:
-        node = rule.expression.tree if rule.expression else None
-        is_value = isinstance(node, tree.Literal) and not isinstance(node.value, bool)
-        if is_value or isinstance(node, _NO_PREDICATE):
-            help = "write a comparison on the task's data"
-            yield error("F03", f"{rule.title} is never true or false", rule.place, help)
         for name in sorted(rule.strings & flow.steps.keys()) if "results" in rule.roots else ():
             if flow.steps[name].kind == "llm":
                 message = f"{rule.title} reads what the LLM step `{name}` said"
@@ -96,6 +93,29 @@ def _check_formulas(flow: Flow, subject: Subject) -> Iterator[Problem]:
             yield error("M01", located.message, located.place, located.help)
         if id(expression) not in conditions:
             yield from check_paths(expression.reads, formula.description, place, subject)
+            yield from check_steps([expression.tree], formula.description, place, subject)
+
+
+def _check_races(flow: Flow, subject: Subject) -> Iterator[Problem]:
+    """The reader refuses the plain ones. These go through a decision, or through `results`."""
+    turns: dict[str, list[tuple[Step, Step]]] = {}
+    for owner in flow.steps.values():
+        for name in filter(None, (owner.name, owner.fallback)) if owner.parallel else ():
+            turns.setdefault(owner.parallel or "", []).append((owner, flow.steps[name]))
+    for members in turns.values():
+        for owner, step in members:
+            reads = {path for expression in step.expressions for path in expression.reads}
+            reads |= {(step.decision,)} if step.decision else set()
+            decisions = decisions_behind(reads, subject.logic.decisions)
+            behind = {path[:3] for decision in decisions for path in decision.reads}
+            trees = [node for decision in decisions for node in decision.trees]
+            named = steps_named([*trees, *(expression.tree for expression in step.expressions)])
+            for other in (other for turn, other in members if turn is not owner):
+                written = {field[:length] for field in other.outputs for length in (1, 2, 3)}
+                if other.name in named or behind & written:
+                    message = f"`{step.name}` needs what `{other.name}` gives, in the same group"
+                    help = "parallel steps run in any order; put this one after the group"
+                    yield error("F01", message, step.place, help)
 
 
 def _check_branching(flow: Flow) -> Iterator[Problem]:
