@@ -32,6 +32,9 @@ def create(file: Path) -> None:
 def follow_move(file: Path, artifacts: Path) -> None:
     """MLflow keeps absolute locations, and has no call that changes them."""
     with closing(sqlite3.connect(file, timeout=20)) as database, database:
+        # An empty file, which MLflow will fill.
+        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return
         experiments = database.execute(
             "SELECT experiment_id, name, artifact_location FROM experiments WHERE name LIKE ?",
             [f"{EXPERIMENTS}%"],

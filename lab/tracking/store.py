@@ -56,8 +56,22 @@ class Store:
     @contextmanager
     def client(self) -> Iterator[Any]:
         """MLflow's client. It lets errors of requests, SQLAlchemy and the system through."""
-        try:
+        with self._explained():
             yield self._client
+
+    def prepare(self) -> None:
+        """Makes a SQLite store if there is none. One that exists needs no import of MLflow."""
+        file, artifacts = self.address.file, self.address.artifacts
+        if file and artifacts:
+            with self._explained():
+                if not file.exists():
+                    embedded.create(file)
+                embedded.follow_move(file, artifacts)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except LabError:
             raise
         except Exception as error:
@@ -152,14 +166,10 @@ class Store:
     @cached_property
     def _client(self) -> Any:
         address = self.address
-        if address.file and not address.file.exists():
-            embedded.create(address.file)
+        self.prepare()
         if address.is_server:
             _probe(address)
-        client = load_mlflow().MlflowClient(address.uri, registry_uri=address.uri)
-        if address.file and address.artifacts:
-            embedded.follow_move(address.file, address.artifacts)
-        return client
+        return load_mlflow().MlflowClient(address.uri, registry_uri=address.uri)
 
     def _experiment(self, kind: str, *, create: bool) -> str | None:
         if kind in self._experiments:

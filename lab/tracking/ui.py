@@ -27,8 +27,7 @@ def server_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
         except OSError as error:
             help = "choose another with `--port`"
             raise UsageError(f"cannot use port {port}: {error.strerror}", help=help) from None
-    with store.client():
-        pass
+    store.prepare()
     # MLflow reads each option from a variable too, those that switch off its protections included.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
     options = {

@@ -1,0 +1,136 @@
+"""A pass that a lenient gate file or a choice of tasks bought releases nothing by itself."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import lab
+from tests.tracking.kit import BASE, SAFE, STRICT, capped, gate, live, mlflow_client, runs_of
+from tests.workbench.shop import order, wins
+
+pytestmark = pytest.mark.usefixtures("project")
+
+PLAIN = [f"w{n}" for n in range(22)]
+
+
+def reservations(candidate):
+    """Checks too that they stop an approval, or that nothing else does."""
+    proposal = lab.propose(candidate)
+    dossier = lab.dossier(proposal.id)
+    assert dossier.obstacle is None
+    if dossier.reservations:
+        with pytest.raises(lab.ReleaseError, match=dossier.waiver):
+            lab.approve(proposal.id, by="the owner")
+    return "\n".join(dossier.reservations)
+
+
+def append(path, *runs):
+    lab.Dataset.writer(path).append([row for run in runs for row in run.rows])
+    return path
+
+
+def test_a_person_waives_what_a_lenient_gate_file_allowed(cli):
+    assert gate(STRICT, max_lost=5)
+    id = lab.propose(STRICT).id
+    approve = ("proposal", "approve", id, "--by", "the owner")
+    stopped = cli(*approve)
+    assert stopped.code == 2
+    assert "It loses 1 win" in stopped.err
+    waiver = re.search(r"W-\w+", stopped.err)[0]
+    assert waiver in cli("proposal", "show", id).out
+    assert "needs a reason" in cli(*approve, "--waive", waiver).err
+    assert "is not the id" in cli(*approve, "--waive", "yes", "--reason", "known").err
+    assert (
+        "It loses 1 win"
+        in cli("activity", "install", "out/models/" + STRICT.hash[:12], "--by", "a").err
+    )
+    assert live() == 1
+
+    assert cli(*approve, "--waive", waiver, "--reason", "known").code == 0
+    assert "waived: It loses 1 win" in cli("activity", "lineage", "shop").out
+    assert json.loads(cli("proposal", "show", id, "--json").out)["reservations"]
+
+
+def test_a_waiver_lapses_when_the_gate_finds_more():
+    assert gate(STRICT, max_lost=5)
+    id = lab.propose(STRICT).id
+    waiver = lab.dossier(id).waiver
+    assert gate(STRICT, append("tasks", order(BASE, "later", 12)), max_lost=5)
+    with pytest.raises(lab.ReleaseError, match="is not the id"):
+        lab.approve(id, by="the owner", waive=waiver, reason="known")
+
+
+def test_lower_thresholds_count_only_where_they_decided():
+    assert gate(SAFE, max_lost=5, min_wins=1)
+    assert reservations(SAFE) == ""
+    assert gate(SAFE, append("few", *wins(BASE, 3)), min_wins=1)
+    assert "replay judged 3, and the gate needs 20" in reservations(SAFE)
+
+
+def test_what_an_earlier_gate_asked_for_is_not_dropped_silently():
+    assert not gate(SAFE, min_wins=100, min_caught=2, must_catch=["rude"])
+    assert gate(SAFE)
+    found = reservations(SAFE)
+    assert "an earlier gate's was 100" in found
+    assert "an earlier gate asked for 2" in found
+    assert "such as rude" in found
+
+
+def test_the_gate_of_the_live_version_sets_the_standard():
+    assert gate(SAFE, min_wins=23)
+    lab.install(SAFE, by="the owner", activate=True)
+    assert gate(next_one := capped(18, SAFE), baseline=SAFE)
+    assert "an earlier gate's was 23" in reservations(next_one)
+
+
+def test_a_selection_cannot_hide_a_lost_win():
+    chosen = lab.Dataset.open("tasks").select(task=PLAIN)
+    assert gate(STRICT, chosen)
+    assert gate(SAFE, chosen)
+    assert "one of generous (lost)" in reservations(STRICT)
+    assert reservations(SAFE) == ""
+    shutil.rmtree("tasks")
+    assert "left out 3 scored attempts" in reservations(SAFE)
+
+
+def test_tasks_recorded_since_the_gate_count():
+    old = lab.Dataset.open("tasks")
+    assert gate(SAFE)
+    append("tasks", order(BASE, "plain", 5))
+    assert reservations(SAFE) == ""
+    append("tasks", order(BASE, "later", 22))
+    assert "one of later (lost)" in reservations(SAFE)
+    assert gate(SAFE, old)
+    assert "one of later (lost)" in reservations(SAFE)
+
+
+def test_another_dataset_does_not_answer_a_failed_gate_even_if_that_is_deleted():
+    assert not gate(STRICT)
+    mlflow_client().delete_run(runs_of("gates")[0].info.run_id)
+    assert gate(STRICT, append("others", *wins(BASE)))
+    assert "does not answer what an earlier gate found" in reservations(STRICT)
+
+
+@pytest.mark.parametrize("remedy", ["accept", "relabel"])
+def test_the_gates_own_remedies_need_no_waiver(remedy):
+    (finding,) = gate(STRICT).concerns["id"]
+    if remedy == "accept":
+        assert gate(STRICT, accept=[{"id": finding, "by": "the owner", "reason": "too generous"}])
+        append("tasks", order(BASE, "plain", 5))
+    else:
+        lab.Dataset.open("tasks").signal("generous", "failure")
+        assert gate(STRICT)
+    assert lab.approve(lab.propose(STRICT).id, by="the owner").decision.waived == ()
+
+
+def test_a_rejection_follows_its_candidate():
+    assert gate(SAFE)
+    rejected = lab.reject(lab.propose(SAFE, must_catch=["bad"]).id, by="李四")
+    with pytest.raises(lab.ReleaseError, match="already rejected by 李四"):
+        lab.approve(rejected.id, by="the owner")
+    mlflow_client().delete_run(rejected.run)
+    assert "李四 rejected this very candidate" in reservations(SAFE)
+    with pytest.raises(lab.ReleaseError, match="李四 rejected"):
+        lab.install(SAFE, by="the owner")
