@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from lab.cli.shared_options import with_options
 
 if TYPE_CHECKING:
     from lab.memory import Dataset
@@ -56,20 +56,4 @@ class Selection:
 
 def selecting(command: Callable[..., None]) -> Callable[..., None]:
     """Turns a command's `selection: Selection` into options. Put it under `@commands.command()`."""
-    shared = inspect.signature(Selection, eval_str=True).parameters
-    options = inspect.get_annotations(Selection, eval_str=True)
-    own = inspect.signature(command, eval_str=True).parameters
-    parameters = [parameter for name, parameter in own.items() if name != "selection"]
-    parameters += [
-        parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=options[name])
-        for name, parameter in shared.items()
-    ]
-
-    @functools.wraps(command)
-    def with_options(**given: Any) -> None:
-        selection = Selection(**{name: given.pop(name) for name in shared})
-        command(**given, selection=selection)
-
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_options
+    return with_options(command, "selection", Selection, Selection)
