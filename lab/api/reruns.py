@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from lab import flow
 from lab.activity import Activity
@@ -16,13 +16,13 @@ from lab.evals import output
 from lab.evals.rerun import Plan, Rerun, players, run
 from lab.evals.rerun.mocks import load_mocks
 from lab.evals.rerun.result import RUNS
-from lab.host import ports
-from lab.llm import Client, Door
+from lab.host import Context, ScriptedAgent, ports
+from lab.llm import Door
 from lab.memory import Dataset
 from lab.tracking.runs import log_run
 from lab.workbench.evidence import RERUN
 
-Model: TypeAlias = str | ports.Agent | ports.Model
+Model: TypeAlias = str | ports.Agent | ports.Model | Callable[[Context], Any]
 
 MOST_REPEATS = 1000
 _STARTS = ("start", "refusal")
@@ -48,7 +48,8 @@ def rerun(
     """Follows each labelled attempt to `start`, and lets each `model` go on under `activity`.
 
     `start` is `start`, `refusal` or an entry's number. Each `skill` folder is set in the activity
-    first. A `model` is a name, or an object with the host's `Agent` or `Model` port.
+    first. A `model` is a name, a function of the agent's `Context`, or the host's `Agent` or
+    `Model` port.
     """
     out = Path(out)
     clear(out)
@@ -68,9 +69,9 @@ def rerun(
         mocks=() if mocks is None else load_mocks(mocks, opened),
         free_text=_several(free_text),
     )
-    if not (models := _several(model)) and not isinstance(opened.logic.paradigm, flow.Flow):
+    seats = players.named([_player(each, door) for each in _several(model)] or [None])
+    if not isinstance(opened.logic.paradigm, flow.Flow) and None in seats.values():
         raise UsageError("a case needs an agent", Place(opened.origin), "name one with `--model`")
-    seats = players.named([_player(each, door) for each in models] or [None])
     judge = _player(reviewer, door)
     if judge is not None and players.name_of(judge) in map(players.name_of, seats.values()):
         raise UsageError("a model cannot review its own work", help="name another `--reviewer`")
@@ -113,9 +114,14 @@ def _several(given: Any) -> list[Any]:
 
 
 def _player(model: Model | None, door: Door) -> players.Player:
+    if model is None or hasattr(model, "decide") or hasattr(model, "reply"):
+        return cast(players.Player, model)
+    if callable(model):
+        return ScriptedAgent(model, name=getattr(model, "__name__", None))
     if not isinstance(model, str):
-        return model
-    client: Client = door.client(model)
+        help = "give a model's name, a function of the agent's context, or an agent"
+        raise UsageError(f"{model!r} is not a model", help=help)
+    client = door.client(model)
     if client.cache and not client.cache.only:
         client.cache.prepare()
     return client

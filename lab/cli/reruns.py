@@ -1,12 +1,11 @@
 """`lab rerun`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from lab.cli.calling import calling
+from lab.cli.calling import calling, counter
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
@@ -62,7 +61,7 @@ def rerun(
         reviewer=reviewer,
         door=door,
         track=False,
-        progress=_progress if sys.stderr.isatty() else None,
+        progress=counter("runs"),
     )
     for trial in result.trials:
         if timelines and (task := trial.counterfactual):
@@ -71,8 +70,3 @@ def rerun(
     if track:
         track_rerun(result)
     raise typer.Exit(result.exit_code)
-
-
-def _progress(done: int, total: int) -> None:
-    line = f"{done:,} of {total:,} runs"
-    print(line if done < total else " " * len(line), end="\r", file=sys.stderr, flush=True)

@@ -54,7 +54,7 @@ class Standings:
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """One row a variant. Cost, tokens and seconds are means over the runs that recorded them."""
+        """One row a variant. Cost, tokens and seconds are means over the runs that have them."""
         rows = [
             {
                 "variant": variant,
@@ -139,7 +139,8 @@ class Standings:
             pairs = [f"{t.base} and {t.other}" for t in self.tests if not t.groups]
             named = alone if len(alone) == 1 else pairs
             rest = f"; and {len(named) - 3:,} more" * (len(named) > 3)
-            yield f"Too few cases to tell, as no decided group is shared: {'; '.join(named[:3])}{rest}"
+            listed = "; ".join(named[:3])
+            yield f"Too few cases to tell, as no decided group is shared: {listed}{rest}"
 
     def _flip_lines(self, test: PairedTest) -> Iterator[str]:
         flips, change = self.flips.filter(base=test.base, other=test.other), pl.col("difference")

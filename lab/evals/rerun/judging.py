@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from lab.evals.rerun.mocks import USER
 from lab.evals.rerun.recording import Attempt, Recording
 from lab.evals.rerun.values import gaps, plain
 from lab.evals.rerun.work import Work, work_of
@@ -23,7 +24,7 @@ def judge(
 ) -> Judgement:
     recorded = work_of(recording, attempt.last)
     if attempt.label == "win":
-        return _against_own_win(work, recorded)
+        return _against_own_win(work, recorded, recording)
     wins = [
         (work_of(each, won.last), f"the win of `{each.task}`")
         for each in (recording, *kin)
@@ -39,13 +40,22 @@ def judge(
     return Judgement("undecided", f"no recorded win or correction shows what is right{same}")
 
 
-def _against_own_win(work: Work, win: Work) -> Judgement:
-    judgement = _against(work, win, "the recorded win")
+def _against_own_win(work: Work, win: Work, recording: Recording) -> Judgement:
+    if (judgement := _against(work, win, "the recorded win")).verdict != "right":
+        return judgement
     is_unlike = work.words != win.words or not win.outputs.keys() <= work.outputs.keys()
-    if judgement.verdict == "right" and win.is_empty and is_unlike:
+    if win.is_empty and is_unlike:
         # Or an agent that does nothing at all would keep every such win.
         reason = "the recorded win changed nothing, and the re-run said or looked at other things"
         return Judgement("undecided", reason)
+    # In a conversation, what the user is told is part of the work.
+    if (
+        recording.is_imported
+        and work.words != win.words
+        and USER not in recording.reading.free_text
+    ):
+        advice = f"if any wording will do, name `{USER}` as free text"
+        return Judgement("undecided", f"it made the win's writes, but said other things; {advice}")
     return judgement
 
 

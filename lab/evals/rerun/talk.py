@@ -1,4 +1,4 @@
-"""What was said around the steps: people's messages, the agent's words, and the skills it loaded."""
+"""What was said around the steps: people's messages, the agent's words, the skills it loaded."""
 
 from __future__ import annotations
 
