@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from lab.cli.calling import calling
+from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -115,7 +116,9 @@ def simulate(
 
 
 @commands.command()
+@selecting
 def audit(
+    selection: Selection,
     dataset: Annotated[Path, Argument(help="The dataset.")],
     as_json: Annotated[bool, Option("--json", help="List every breach, as JSON.")] = False,
 ) -> None:
@@ -125,7 +128,7 @@ def audit(
     """
     from lab.api import runs
 
-    found = runs.audit(dataset)
+    found = runs.audit(selection.open(dataset))
     print(json.dumps(found.to_json(), ensure_ascii=False) if as_json else found)
     if not found.passed:
         raise typer.Exit(1 if found.breaches else 3)
