@@ -72,5 +72,8 @@ class Package:
         """The content hash, which names this version in envelopes and results."""
         return folder.content_hash(self.files)
 
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes], str]]:
+        return type(self), (dict(self.files), self.origin)
+
     def __repr__(self) -> str:
         return f"<Activity {self.name} version {self.manifest.version} {self.hash[:12]}>"

@@ -16,6 +16,7 @@ from lab.memory import Dataset
 from lab.report.package import folder as package_folder
 from lab.workbench import Explanation, GatePolicy, Replay, results_folder
 from lab.workbench.evidence import read_evidence
+from lab.workbench.spreading import Spread
 
 FilePath: TypeAlias = str | PathLike[str]
 
@@ -28,12 +29,16 @@ def replay(
     gate: GatePolicy | FilePath | None = None,
     evidence: FilePath | Iterable[FilePath] = (),
     cache: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Replay:
     """Replays every task against both activities, and decides whether the candidate may ship.
 
     `evidence` names the folders of re-runs and skill evals, or is what `lab.rerun` gave.
-    `cache=False` takes no shortcut. It is much slower, and gives the same result.
+    `cache=False` takes no shortcut. It is much slower, and gives the same result. So does any
+    number of processes (`jobs`), or a Dask cluster (`scheduler`, its address).
     """
+    spread = Spread(jobs, scheduler)
     policy = (
         gate
         if isinstance(gate, GatePolicy)
@@ -45,7 +50,9 @@ def replay(
     old, new = open_activity(baseline), open_activity(candidate)
     folders = [evidence] if isinstance(evidence, str | PathLike) else evidence
     exhibits = read_evidence(map(Path, folders), dataset, new)
-    return workbench.replay(dataset, old, new, policy, exhibits=exhibits, cache=cache)
+    return workbench.replay(
+        dataset, old, new, policy, exhibits=exhibits, cache=cache, spread=spread
+    )
 
 
 def clear(out: Path, evidence: Iterable[FilePath] = ()) -> None:

@@ -15,6 +15,12 @@ EvidenceOption = Annotated[
     list[Path] | None,
     typer.Option(metavar="DIR", help="The --out folder of a re-run or a skill eval. May repeat."),
 ]
+JobsOption = Annotated[
+    int | None, typer.Option(help="Processes to use. By default up to 4, if the job is long.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Replay on this Dask cluster.")
+]
 
 _SORTS = {
     "guard": "Replay judges these, if a win reaches them",
@@ -45,13 +51,21 @@ def replay(
     selection: Selection,
     gate: GateOption = None,
     evidence: EvidenceOption = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Replay tasks against a candidate. Exits 0 (pass), 1 (fail) or 3 (inconclusive)."""
     from lab.api.replays import clear, replay
 
     clear(out, evidence or ())
     result = replay(
-        selection.open(dataset), baseline, candidate, gate=gate, evidence=evidence or ()
+        selection.open(dataset),
+        baseline,
+        candidate,
+        gate=gate,
+        evidence=evidence or (),
+        jobs=jobs,
+        scheduler=scheduler,
     )
     result.save(out)
     print(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")

@@ -38,7 +38,9 @@ def elements_of(model: CaseModel) -> dict[str, ModelElement]:
         kind = _KINDS.get(item.tag) or _KINDS[item.family]
         structure, settings = _structure(model, item, fragments), _settings(item)
         elements[item.name] = ModelElement(
-            item.name, kind, item.place, item.decision, structure, settings, _triggers(model, item)
+            *(item.name, kind, item.place, item.decision, structure, settings),
+            triggers=_triggers(model, item),
+            ways_in=max(1, len(item.entries)),
         )
     return elements
 

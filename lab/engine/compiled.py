@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any, Literal, NamedTuple
 
 from lab import dmn, feel, flow
@@ -57,9 +57,13 @@ class Engine:
     An engine's tasks may interleave, but only on one thread.
     """
 
-    def __init__(self, logic: Logic, *, cache_limit: int = CACHE_LIMIT) -> None:
+    def __init__(
+        self, logic: Logic, *, cache_limit: int = CACHE_LIMIT, without: Collection[str] = ()
+    ) -> None:
+        """`without` are the digests of preconditions and criteria that another engine judges."""
         self.logic = logic
-        self.bits: dict[Hashable, int] = {}
+        self.without = without
+        self.bits: dict[tuple[Any, ...], int] = {}
         """The coverage bit of each ("rule", key), ("element", name), ("decision", name) and
         ("row", table, number). Row 0 stands for no row matching."""
         self.rows_hit = 0
@@ -67,9 +71,14 @@ class Engine:
         self.steps = frozenset(logic.steps)
         self.digests = frozenset(rule.digest for rule in logic.rules)
         self.conditions = {
-            c: tuple(map(self._guard, rules)) for c, rules in logic.conditions.items()
+            condition: tuple(self._guard(rule) for rule in rules if rule.digest not in without)
+            for condition, rules in logic.conditions.items()
         }
-        self.criteria = {name: self._guard(rule) for name, rule in logic.criteria.items()}
+        self.criteria = {
+            name: self._guard(rule)
+            for name, rule in logic.criteria.items()
+            if rule.digest not in without
+        }
         self.conclusions = {step: self._guard(rule) for step, rule in logic.conclusions.items()}
         self.choices = {port: self._guard(rule) for port, rule in logic.choices.items()}
         self.payloads = {port: self._guard(rule) for port, rule in logic.payloads.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -41,7 +41,7 @@ class Trace:
 
 class Judge:
     __slots__ = (
-        *("_declaration", "_existed", "doubted", "doubts", "engine"),
+        *("_existed", "declaration", "doubted", "doubts", "engine"),
         *("judgements", "reached", "trace", "unmet", "view"),
     )
 
@@ -61,22 +61,22 @@ class Judge:
         """Set by whoever reads a doubt: the model's state is a guess from then on."""
         self.judgements: dict[str, bool] = {}
         self._existed = existed
-        self._declaration: str | None = None
+        self.declaration: str | None = None
 
-    def declare(self, declaration: str) -> None:
+    def declare(self, declaration: str | None) -> None:
         """Takes the `declaration` entry of the version that recorded the task."""
-        self._declaration = declaration
+        self.declaration = declaration
 
     def existed(self, step: str) -> bool:
-        if self._declaration is not None:
-            return step in _declared(self._declaration)[0]
+        if self.declaration is not None:
+            return step in _declared(self.declaration)[0]
         return self._existed is None or step in self._existed
 
     def was_recorded_under(self, rule: Rule | None) -> bool:
         """Whether the recording engine had this very rule, and so made the same of it."""
-        if rule is None or self._declaration is None:
+        if rule is None or self.declaration is None:
             return False
-        return rule.digest in _declared(self._declaration)[1]
+        return rule.digest in _declared(self.declaration)[1]
 
     def take_judgement(self, holds: bool, detail: str) -> list[str]:
         """Notes a judgement, and gives the ids of the semantic conditions that it is about."""
@@ -85,26 +85,30 @@ class Judge:
         return [
             condition.id
             for condition, guards in self.engine.conditions.items()
-            if guards[0].rule.digest == digest and condition.expression is None
+            if condition.expression is None and guards[0].rule.digest == digest
         ]
 
     def holds(self, condition: Condition) -> bool:
         """Answers the paradigm. A condition that history cannot decide does not hold."""
-        objections: tuple[Objection, ...] = ()
-        for guard in self.engine.conditions[condition]:
-            if (objection := self.against(guard)) is not None:
-                objections += (objection,)
-        if not objections:
+        if not (objections := self.against_all(self.engine.conditions[condition])):
             return True
-        if len(objections) > 1:
-            # One false operand settles an `and`, whatever the others would have been.
-            objections = tuple(o for o in objections if o.kind == "blocked") or objections
         self.unmet[condition] = objections
         if objections[0].kind == "undecided" and condition.role != "precondition":
             for objection in objections:
                 if objection.rule and not self.was_recorded_under(objection.rule):
                     self.doubts[objection.rule] = objection
         return False
+
+    def against_all(self, guards: Iterable[Guard]) -> tuple[Objection, ...]:
+        """What is against the operands of one `and`."""
+        objections: tuple[Objection, ...] = ()
+        for guard in guards:
+            if (objection := self.against(guard)) is not None:
+                objections += (objection,)
+        if objections and len(objections) > 1:
+            # One false operand settles it, whatever the others would have been.
+            return tuple(o for o in objections if o.kind == "blocked") or objections
+        return objections
 
     def against(self, guard: Guard) -> Objection | None:
         """Nothing, if the rule holds."""

@@ -11,7 +11,7 @@ from lab.engine.guards import Judge, Trace
 from lab.engine.payloads import as_recorded
 from lab.engine.stepper import Branch
 from lab.engine.view import TaskView
-from lab.paradigm import Command, Refusal
+from lab.paradigm import Command, Condition, Refusal
 
 _BEGIN, _SUBMIT, _RELEASE = Command("begin"), Command("submit"), Command("release")
 _NO_OBJECTION: tuple[Objection, ...] = ()
@@ -63,9 +63,7 @@ class TaskRun(Judge):
         return as_recorded(self.evaluate(self.engine.conclusions[step]))
 
     def start(self, step: str) -> Branch:
-        move = self._proposed or self.engine.stepper.move(
-            self.position, self.engine.commands[step].force, self.holds
-        )
+        move = self._proposed or self._overruled(step)
         self._take(move)
         self.view.settle_request(step)
         return move
@@ -165,6 +163,17 @@ class TaskRun(Judge):
     @property
     def states(self) -> Mapping[str, str]:
         return self.engine.logic.paradigm.states(self.position.state)
+
+    def _overruled(self, step: str) -> Branch:
+        """The move as if the step's preconditions held. Only a step out of turn is forced."""
+
+        def ask(condition: Condition) -> bool:
+            is_own = condition.role == "precondition" and condition.owner == step
+            return is_own or self.holds(condition)
+
+        stepper, commands = self.engine.stepper, self.engine.commands[step]
+        move = stepper.move(self.position, commands.request, ask)
+        return stepper.move(self.position, commands.force, self.holds) if move.refusal else move
 
     def _take(self, move: Branch) -> None:
         self.position = move.position

@@ -115,9 +115,7 @@ def explain(dataset: Dataset, baseline: Activity, candidate: Activity, task: str
     entries = {entry.seq: entry for entry in dataset.entries(task)}
     inputs = dataset.scan(inputs_only=True)
     tape = make_tape(inputs.filter(pl.col("task") == task), None)
-    existed = existing_steps(
-        inputs.select("type", "name").unique().collect().iter_rows(), baseline.logic
-    )
+    existed = existing_steps(dataset, baseline.logic, [candidate.logic])
     (old, old_trace), (new, new_trace) = (
         _traced(tape, model, existed) for model in (baseline, candidate)
     )

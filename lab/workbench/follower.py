@@ -29,31 +29,35 @@ class Tally(NamedTuple):
     prevented: int
 
 
-def feed_for(symbol: Symbol, engine: Engine) -> Feed:
-    """The method that takes such an entry, and the two arguments before the payload."""
-    type, name, status = symbol
-    if type in ("ledger", "write", "drop"):
-        return Follower.change, type, name
-    if type in ("request", "call") and status in ("refused", "failed"):
-        return (Follower.on_refused if status == "refused" else Follower.on_failed), name, status
-    if type in ("result", "answer") and status != "failed" and name not in engine.conclusions:
-        return Follower.finish, name, status
-    return _METHODS[type], name, status
-
-
 class Follower(TaskRun):
     """Goes on as the recording did, whatever the model says."""
 
-    __slots__ = ("_concluded", "_passed_over", "_prevented", "_saved", "tallies")
+    __slots__ = ("_concluded", "_passed_over", "_prevented", "_saved", "place", "tallies")
 
     def __init__(
         self, engine: Engine, task_input: str | None, existed: Collection[str], trace: Trace | None
     ) -> None:
         super().__init__(engine, task_input, existed=existed, trace=trace)
+        self.place = 0
+        """That of the entry being fed, among the task's."""
         self.tallies: list[Tally] = []
         self._concluded: dict[str, Any] = {}
         self._passed_over: set[str] = set()
         self._saved = self._prevented = engine.rows_hit = 0
+
+    @classmethod
+    def feed_for(cls, symbol: Symbol, engine: Engine) -> Feed:
+        """The method that takes such an entry, and the two arguments before the payload."""
+        type, name, status = symbol
+        if type in ("ledger", "write", "drop"):
+            return cls.change, type, name
+        if type in ("request", "call"):
+            by_status = {"refused": cls.on_refused, "failed": cls.on_failed}
+            return by_status.get(status, cls.on_request), name, status
+        if type in ("result", "answer") and status != "failed" and name not in engine.conclusions:
+            return cls.finish, name, status
+        others = {"judgement": "judge", "end": "on_label", "signal": "on_label"}
+        return getattr(cls, others.get(type, f"on_{type}")), name, status
 
     def close_attempt(self) -> None:
         self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
@@ -78,7 +82,7 @@ class Follower(TaskRun):
 
     def on_request(self, step: str, status: str, args: str | None) -> Found:
         objections = self.weigh(step, args)
-        found = _findings(step, objections) if objections else []
+        found = findings_of(step, objections) if objections else []
         if step in self.engine.conclusions:
             try:
                 self._concluded[step] = self.conclude(step)
@@ -97,7 +101,7 @@ class Follower(TaskRun):
         self.decline()
         # Only a step that was carried out shows that a rule lets good work through.
         self.reached = reached
-        return self._after_refusal(step, objections)
+        return self.after_refusal(step, objections)
 
     def on_failed(self, step: str, status: str, args: str | None) -> Found:
         reached = self.reached
@@ -150,15 +154,15 @@ class Follower(TaskRun):
         return None
 
     def on_command(self, item: str, verb: str, detail: str | None) -> Found:
-        return _findings(item, self.command(verb, item))
+        return findings_of(item, self.command(verb, item))
 
     def on_submit(self, name: str, status: str, detail: str | None) -> Found:
         reached = self.reached
         objections = self.weigh_submission()
         if status == "refused":
             self.reached = reached
-            return self._after_refusal(SUBMISSION, objections)
-        found = _findings(SUBMISSION, objections) if objections else []
+            return self.after_refusal(SUBMISSION, objections)
+        found = findings_of(SUBMISSION, objections) if objections else []
         if self.engine.ports:
             found += self._compare_ports(emitted_ports(detail))
         return found
@@ -183,7 +187,7 @@ class Follower(TaskRun):
             elements[each.element].kind == "stage" for each in transitions
         )
 
-    def _after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
+    def after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
         if not objections:
             what = "the submission" if step == SUBMISSION else f"`{step}`"
             return [
@@ -193,7 +197,7 @@ class Follower(TaskRun):
             ]
         if any(o.kind != "undecided" or self.was_recorded_under(o.rule) for o in objections):
             return None
-        return _findings(step, objections)
+        return findings_of(step, objections)
 
     def _compare_ports(self, emitted: Mapping[str, Raw] | None) -> list[Finding]:
         found: list[Finding] = []
@@ -223,23 +227,5 @@ class Follower(TaskRun):
         ]
 
 
-_METHODS: dict[str, Callable[[Any, str, str, Any], Found]] = {
-    "start": Follower.on_start,
-    "declaration": Follower.on_declaration,
-    "request": Follower.on_request,
-    "call": Follower.on_request,
-    "result": Follower.on_result,
-    "answer": Follower.on_answer,
-    "event": Follower.on_event,
-    "command": Follower.on_command,
-    "judgement": Follower.judge,
-    "submit": Follower.on_submit,
-    "verdict": Follower.on_verdict,
-    "control": Follower.on_control,
-    "end": Follower.on_label,
-    "signal": Follower.on_label,
-}
-
-
-def _findings(step: str, objections: Sequence[Objection]) -> list[Finding]:
+def findings_of(step: str, objections: Sequence[Objection]) -> list[Finding]:
     return [Finding(0, o.kind, step, o.reason, o.rule, o.about) for o in objections]

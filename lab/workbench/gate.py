@@ -91,7 +91,8 @@ def decide(reasons: Sequence[Reason]) -> Gate:
 def _review(problems: Sequence[Problem]) -> Iterator[Reason]:
     for problem in problems:
         if problem.severity == "error":
-            text = f"The candidate fails `lab check`: {problem.code} {problem.message} ({problem.place})"
+            what = f"{problem.code} {problem.message} ({problem.place})"
+            text = f"The candidate fails `lab check`: {what}"
             yield Reason("fail", "check", text, problem.help or "mend the candidate")
 
 
@@ -126,11 +127,16 @@ def _concerns(concerns: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
         text = f"It reopens {counted(count, 'failure')} that the baseline blocks"
         yield Reason("fail", "reopened", text, f"restore the rule, or {_ACCEPT}")
     if (unknown := first.filter(kind="unknown")).height:
-        text = f"History cannot judge {counted(unknown.height, 'win')}; in the first, {unknown['reason'][0]}"
-        remedy = f"record tasks that hold what the rule reads, test for presence first (`x = null or ...`), or {_ACCEPT}"
+        wins = counted(unknown.height, "win")
+        text = f"History cannot judge {wins}; in the first, {unknown['reason'][0]}"
+        remedy = (
+            "record tasks that hold what the rule reads, "
+            f"test for presence first (`x = null or ...`), or {_ACCEPT}"
+        )
         yield Reason("inconclusive", "unknown", text, remedy)
     if count := standing.filter(kind="unblocked").height:
-        text = f"History cannot show that it still blocks {counted(count, 'failure')} that the baseline blocks"
+        failures = counted(count, "failure")
+        text = f"History cannot show that it still blocks {failures} that the baseline blocks"
         yield Reason(
             "inconclusive",
             "unblocked",
@@ -138,7 +144,8 @@ def _concerns(concerns: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
             f"keep the baseline's rule beside the new one, or {_ACCEPT}",
         )
     if count := standing.filter(kind="loosened").height:
-        text = f"It allows what was refused in {counted(count, 'attempt')}, and nobody knows what would have followed"
+        where = counted(count, "attempt")
+        text = f"It allows what was refused in {where}, and nobody knows what would have followed"
         yield Reason("inconclusive", "loosened", text, f"restore the rule, or {_ACCEPT}")
 
 
@@ -178,7 +185,8 @@ def _history(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
         pl.col("version") == evidence.baseline_hash, pl.col("baseline") != "green"
     )
     if tasks := astray["task"].unique(maintain_order=True).to_list():
-        text = f"The baseline does not reproduce {counted(len(tasks), 'task')} recorded under it: {_some(tasks)}"
+        count = counted(len(tasks), "task")
+        text = f"The baseline does not reproduce {count} recorded under it: {_some(tasks)}"
         yield Reason(
             "inconclusive",
             "unreproduced",

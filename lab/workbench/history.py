@@ -30,7 +30,7 @@ def real(dataset: Dataset) -> Dataset:
 
 
 def fingerprints(dataset: Dataset, tasks: Collection[str]) -> dict[str, str]:
-    """A digest of each task's inputs, which neither a late signal nor a move of the folder changes."""
+    """A digest of each task's inputs, unchanged by a late signal or a move of the folder."""
     parts = pl.col("seq", "type", "name", "status", "detail").cast(pl.String).fill_null("")
     texts = (
         dataset.scan(True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from lab.engine import Engine, Trace
 from lab.memory import jsontext
 from lab.workbench.findings import Finding
-from lab.workbench.follower import Follower, Found, Tally, feed_for
+from lab.workbench.follower import Follower, Found, Tally
 from lab.workbench.tape import Reel, Tape
 
 
@@ -22,6 +22,11 @@ class Played:
     tally_ids: list[int] = field(default_factory=list)
     tallies: dict[tuple[Tally, ...], int] = field(default_factory=dict)
     """Each distinct run of tallies, one an attempt, and its id."""
+
+    def add(self, findings: list[Finding], tallies: tuple[Tally, ...]) -> None:
+        if findings:
+            self.findings[len(self.tally_ids)] = findings
+        self.tally_ids.append(self.tallies.setdefault(tallies, len(self.tallies)))
 
 
 @contextmanager
@@ -37,6 +42,8 @@ def _collector_paused() -> Iterator[None]:
 
 
 class Player:
+    follower = Follower
+
     def __init__(
         self,
         engine: Engine,
@@ -45,60 +52,57 @@ class Player:
         trace: Trace | None = None,
         after_entry: Callable[[int], None] | None = None,
     ) -> None:
-        self._engine = engine
+        self.engine = engine
+        self.existed = existed
+        self.played = Played()
         self._symbols = tape.symbols
-        self._feeds = [feed_for(symbol, engine) for symbol in tape.symbols]
-        self._existed = existed
+        self._feeds = [self.follower.feed_for(symbol, engine) for symbol in tape.symbols]
         self._trace = trace
         self._after_entry = after_entry
-        self.played = Played()
 
     def play(self, reel: Reel) -> None:
-        played, start = self.played, 0
+        start = 0
         with _collector_paused():
             for length in reel.lengths:
-                findings, tallies = self._play_task(reel, start, start + length)
-                if findings:
-                    played.findings[len(played.tally_ids)] = findings
-                played.tally_ids.append(played.tallies.setdefault(tallies, len(played.tallies)))
+                self.play_task(reel, start, start + length)
                 start += length
 
-    def _play_task(
-        self, reel: Reel, start: int, end: int
-    ) -> tuple[list[Finding], tuple[Tally, ...]]:
+    def play_task(self, reel: Reel, start: int, end: int) -> None:
+        self.played.add(*self.follow(reel, start, end))
+
+    def begin_task(self, task_input: str | None) -> Follower:
+        return Follower(self.engine, task_input, self.existed, self._trace)
+
+    def follow(self, reel: Reel, start: int, end: int) -> tuple[list[Finding], tuple[Tally, ...]]:
         _, codes, payloads, times, hides = reel
         feeds, after_entry = self._feeds, self._after_entry
-        run = Follower(self._engine, payloads[start], self._existed, self._trace)
+        run = self.begin_task(payloads[start])
         if not hides:
             run.view.read = jsontext.decode
         doubts = run.doubts
         findings: list[Finding] = []
-        for index in range(start, end):
+        for run.place, index in enumerate(range(start, end)):
             if times:
                 run.at(times[index])
             feed, first, second = feeds[codes[index]]
             found = feed(run, first, second, payloads[index])
             if found or doubts:
-                findings += self._placed(run, found, codes, start, index)
+                findings += self._placed(run, found, codes, index)
             if after_entry:
-                after_entry(index - start)
+                after_entry(run.place)
         run.close_attempt()
         return findings, tuple(run.tallies)
 
-    def _placed(
-        self, run: Follower, found: Found, codes: list[int], start: int, index: int
-    ) -> list[Finding]:
-        symbol = self._symbols[codes[index]]
-        asked = index
+    def _placed(self, run: Follower, found: Found, codes: list[int], index: int) -> list[Finding]:
+        symbol, back = self._symbols[codes[index]], 0
         if found and symbol.type in ("result", "answer"):
             # A conclusion is compared when its result comes, but was reached when it was asked for.
-            while (
-                earlier := self._symbols[codes[asked]]
-            ).name != symbol.name or earlier.type not in ("request", "call"):
-                asked -= 1
-        findings = [Finding(asked - start, *finding[1:]) for finding in found or ()]
+            asked = {("request", symbol.name), ("call", symbol.name)}
+            while self._symbols[codes[index - back]][:2] not in asked:
+                back += 1
+        findings = [Finding(run.place - back, *finding[1:]) for finding in found or ()]
         for rule, doubt in run.doubts.items():
-            findings.append(Finding(index - start, "undecided", rule.owner, doubt.reason, rule))
+            findings.append(Finding(run.place, "undecided", rule.owner, doubt.reason, rule))
             run.doubted = True
         run.doubts.clear()
         return findings

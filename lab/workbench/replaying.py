@@ -8,22 +8,21 @@ from collections.abc import Collection, Hashable, Sequence
 import polars as pl
 
 from lab.activity import Activity
-from lab.activity.diff import Difference, diff, edited_rules
+from lab.activity.diff import Difference, diff
 from lab.activity.provenance import mined_from
 from lab.activity.review import review
 from lab.engine import Engine
 from lab.engine.stepper import CACHE_LIMIT
 from lab.memory import Dataset
-from lab.workbench.changes import Comparer
 from lab.workbench.evidence import Exhibit
 from lab.workbench.gate import Evidence, SortedDifference, decide, reasons_against
 from lab.workbench.history import COUNTERFACTUAL, real
-from lab.workbench.needs import Needs
-from lab.workbench.player import Player
 from lab.workbench.policy import GatePolicy
 from lab.workbench.result import Replay
-from lab.workbench.scoring import Scores, score, total
-from lab.workbench.tape import existing_steps, make_tape
+from lab.workbench.scoring import Scores
+from lab.workbench.sitting import Outcome, Sitting, merged
+from lab.workbench.spreading import Spread
+from lab.workbench.tape import existing_steps
 from lab.workbench.weighing import weigh
 
 _ATTEMPT_COLUMNS = (
@@ -41,13 +40,15 @@ def replay(
     *,
     exhibits: Sequence[Exhibit] = (),
     cache: bool = True,
+    spread: Spread | None = None,
 ) -> Replay:
     """Without the `cache`, every entry of every task goes through the model's own step function."""
-    return Screening(dataset, baseline, [candidate], cache=cache).gate(candidate, policy, exhibits)
+    screening = Screening(dataset, baseline, [candidate], cache=cache, spread=spread)
+    return screening.gate(candidate, policy, exhibits)
 
 
 class Screening:
-    """One pass over a dataset's tape, for a baseline and any number of candidates."""
+    """One pass over a dataset, for a baseline and any number of candidates."""
 
     def __init__(
         self,
@@ -56,40 +57,45 @@ class Screening:
         candidates: Sequence[Activity],
         *,
         cache: bool = True,
+        spread: Spread | None = None,
     ) -> None:
-        models = {activity.hash: activity.logic for activity in (baseline, *candidates)}
-        needs = Needs(models.values()) if cache else None
-        tape = make_tape(dataset.scan(inputs_only=True), needs)
-        if (tape.attempts["source"] == COUNTERFACTUAL).any():
-            dataset = real(dataset)
-            tape = make_tape(dataset.scan(inputs_only=True), needs)
-        self._dataset, self._baseline, self._tape = dataset, baseline, tape
-        existed = existing_steps(tape.symbols, baseline.logic)
-        limit = CACHE_LIMIT * cache
-        self._engines = {key: Engine(logic, cache_limit=limit) for key, logic in models.items()}
-        players = {key: Player(engine, tape, existed) for key, engine in self._engines.items()}
-        for reel in tape.reels():
-            for player in players.values():
-                player.play(reel)
-        self._played = {key: player.played for key, player in players.items()}
+        self._dataset, self._baseline = dataset, baseline
+        self._candidates = {candidate.hash: candidate for candidate in candidates}
+        self._cache_limit, self._spread = CACHE_LIMIT * cache, spread or Spread()
+        self._sitting: Sitting | None = None
+        self._outcomes: dict[str, Outcome] = {}
 
     def scores(self, candidate: Activity, accepted: Collection[str] = ()) -> Scores:
-        comparer = Comparer(edited_rules(self._baseline.logic, candidate.logic))
-        old, new = self._played[self._baseline.hash], self._played[candidate.hash]
-        return score(self._tape, old, new, comparer, accepted)
+        return self._outcome(candidate, frozenset(accepted))[0].scores
+
+    def _outcome(self, candidate: Activity, accepted: frozenset[str]) -> tuple[Outcome, Sitting]:
+        """Other acceptances, or a candidate that was not named, take another pass."""
+        self._candidates.setdefault(candidate.hash, candidate)
+        sitting = self._sitting
+        if not sitting or sitting.accepted != accepted or candidate.hash not in self._outcomes:
+            sitting = self._sit(accepted)
+            if (self._outcomes[candidate.hash].scores.attempts["source"] == COUNTERFACTUAL).any():
+                self._dataset = real(self._dataset)
+                sitting = self._sit(accepted)
+        return self._outcomes[candidate.hash], sitting
+
+    def _sit(self, accepted: frozenset[str]) -> Sitting:
+        baseline, candidates = self._baseline, tuple(self._candidates.values())
+        existed = existing_steps(self._dataset, baseline.logic, [c.logic for c in candidates])
+        sitting = Sitting(baseline, candidates, existed, accepted, self._cache_limit)
+        by_candidate = zip(*self._spread.map(sitting, self._dataset.shards()), strict=True)
+        self._outcomes = dict(zip(self._candidates, map(merged, by_candidate), strict=True))
+        self._sitting = sitting
+        return sitting
 
     def gate(
         self, candidate: Activity, policy: GatePolicy, exhibits: Sequence[Exhibit] = ()
     ) -> Replay:
-        baseline, accepted = self._baseline, {acceptance.id for acceptance in policy.accept}
-        scores = self.scores(candidate, accepted)
-        totals = {
-            key: total(self._tape, scores.attempts, self._played[key], self._engines[key].bits)
-            for key in {baseline.hash, candidate.hash}
-        }
-        old, new = totals[baseline.hash], totals[candidate.hash]
+        baseline, accepted = self._baseline, frozenset(each.id for each in policy.accept)
+        (scores, *counts), sitting = self._outcome(candidate, accepted)
+        old, new = map(_by_key, (sitting.engines[a.hash] for a in (baseline, candidate)), counts)
         differences = tuple(
-            _sorted(difference, (old if difference.in_old else new).coverage, accepted)
+            _sorted(difference, old if difference.in_old else new, accepted)
             for difference in diff(baseline, candidate)
         )
         replayed = Evidence(
@@ -102,16 +108,13 @@ class Screening:
         )
         evidence, weighed = weigh(exhibits, replayed, baseline, candidate, policy)
         reasons = reasons_against(evidence, policy)
-        attempts = scores.attempts.with_columns(
-            breakpoints_saved=new.saved, errors_prevented=new.prevented
-        )
         return Replay(
             gate=decide(reasons),
             reasons=reasons,
-            attempts=attempts.select(_ATTEMPT_COLUMNS),
+            attempts=scores.attempts.select(_ATTEMPT_COLUMNS),
             concerns=scores.concerns,
             differences=tuple(evidence.differences),
-            coverage=_rule_coverage(candidate, new.coverage),
+            coverage=_rule_coverage(candidate, new),
             dataset=self._dataset,
             baseline=baseline,
             candidate=candidate,
@@ -119,6 +122,10 @@ class Screening:
             evidence=weighed,
             setbacks=tuple(evidence.setbacks),
         )
+
+
+def _by_key(engine: Engine, counts: list[int]) -> Counter[Hashable]:
+    return Counter(dict(zip(engine.bits, counts, strict=True)))
 
 
 def _sorted(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -17,7 +16,6 @@ from lab.engine.payloads import read_payload
 from lab.workbench.changes import Attempt, Comparer, catches, standing
 from lab.workbench.findings import Finding
 from lab.workbench.player import Played
-from lab.workbench.survival import surviving_requests
 from lab.workbench.tape import Tape
 
 _SCORES = {
@@ -47,8 +45,7 @@ _CONCERNS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Scores:
+class Scores(NamedTuple):
     attempts: pl.DataFrame
     """One row an attempt, in the tape's order."""
     concerns: pl.DataFrame
@@ -139,7 +136,7 @@ def attempts_with_findings(
     is_chosen = tape.tasks["played_as"].is_in(with_findings.implode()) | every
     seqs = tape.rows["seq"].filter(is_chosen.gather(tape.rows["number"])).to_list()
     attempts = tape.attempts.filter(is_chosen.gather(tape.attempts["number"]))
-    survivors = _survivors(tape, attempts)
+    survivors = tape.survivors if any(attempts["attempt"].gt(1).unique()) else {}
     columns = ("number", "first", "task", "label", "label_entry", "verdict_detail", "signal_detail")
     by_task = groupby(attempts.select(columns).iter_rows(), key=itemgetter(0))
     offset = 0
@@ -187,11 +184,6 @@ def _by_attempt(
     return split
 
 
-def _survivors(tape: Tape, attempts: pl.DataFrame) -> dict[int, set[int]]:
-    reworked = attempts.filter(pl.col("attempt") > 1, pl.col("label") == "win")["number"]
-    return surviving_requests(tape.entries.filter(pl.col("number").is_in(reworked.implode())))
-
-
 def _corrections(details: Sequence[str | None]) -> Mapping[str, Any]:
     corrections: dict[str, Any] = {}
     for detail in details:
@@ -200,15 +192,13 @@ def _corrections(details: Sequence[str | None]) -> Mapping[str, Any]:
 
 
 class Totals(NamedTuple):
-    coverage: Counter[Hashable]
-    """The wins that reached each rule and element; the attempts that hit each decision and row."""
+    coverage: list[int]
+    """By bit: the wins that reached a rule or element; the attempts that hit a decision or row."""
     saved: pl.Series
     prevented: pl.Series
 
 
-def total(
-    tape: Tape, attempts: pl.DataFrame, played: Played, bits: Mapping[Hashable, int]
-) -> Totals:
+def total(tape: Tape, attempts: pl.DataFrame, played: Played, bits: int) -> Totals:
     tallies = [tally for run in played.tallies for tally in run]
     lengths = pl.Series([len(run) for run in played.tallies], dtype=pl.Int64)
     run_ids = pl.Series(played.tally_ids, dtype=pl.UInt32).gather(tape.tasks["played_as"])
@@ -225,11 +215,10 @@ def total(
         by_mask[tallies[index].rows_hit | (tallies[index].reached if label == "win" else 0)] += (
             count
         )
-    keys = list(bits)
-    coverage: Counter[Hashable] = Counter()
+    coverage = [0] * bits
     for mask, count in by_mask.items():
         while mask:
-            coverage[keys[top := mask.bit_length() - 1]] += count
+            coverage[top := mask.bit_length() - 1] += count
             mask ^= 1 << top
     saved = pl.Series([tally.saved for tally in tallies], dtype=pl.Int32)
     prevented = pl.Series([tally.prevented for tally in tallies], dtype=pl.Int32)

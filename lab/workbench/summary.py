@@ -33,6 +33,10 @@ def _answer(replay: Replay) -> Iterator[str]:
         "fail": "this candidate must not ship",
         "inconclusive": "history cannot show that this candidate is safe",
     }
+    if not replay.concerns.is_empty() or replay.setbacks:
+        meaning["pass"] = "what history holds against this candidate, the gate file allows"
+    elif any(difference.accepted for difference in replay.differences):
+        meaning["pass"] += ", and the gate file accepts what history cannot show"
     yield f"{replay.gate.upper()}: {meaning[replay.gate]}"
     for reason in replay.reasons[: 2 * _SHOWN]:
         yield f"  - {reason.text}."
@@ -82,7 +86,8 @@ def _accepted(replay: Replay) -> Iterator[str]:
     }
     for acceptance in replay.policy.accept:
         if acceptance.id in subjects:
-            yield f"Accepted by {acceptance.by}: {acceptance.id}, {clipped(subjects[acceptance.id])} ({acceptance.reason})"
+            what = f"{acceptance.id}, {clipped(subjects[acceptance.id])}"
+            yield f"Accepted by {acceptance.by}: {what} ({acceptance.reason})"
         else:
             yield f"Lapsed: nothing has the id {acceptance.id} any longer"
 
@@ -95,7 +100,8 @@ def _besides(replay: Replay) -> Iterator[str]:
         yield f"Errors prevented: {prevented:,} (steps that failed, and that the candidate refuses)"
     if (unlabelled := attempts.filter(label="unlabelled")).height:
         found = unlabelled.filter(pl.col("candidate") != "green").height
-        yield f"Unlabelled, so not scored: {counted(unlabelled.height, 'attempt')}, {found:,} with a finding"
+        count = counted(unlabelled.height, "attempt")
+        yield f"Unlabelled, so not scored: {count}, {found:,} with a finding"
 
 
 def _concerns(concerns: pl.DataFrame) -> Iterator[str]:

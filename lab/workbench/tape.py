@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
 from lab.activity import Logic
+from lab.memory import Dataset
 from lab.memory.attempts import ATTEMPT_COLUMNS, attempts_of_ordered, in_task_order
 from lab.memory.governance import MASK, PSEUDONYM_PREFIX
 from lab.workbench.needs import Needs
+from lab.workbench.survival import surviving_requests
 
 _TASKS_PER_REEL = 5_000
 
@@ -40,7 +43,7 @@ class Reel(NamedTuple):
     """Whether any payload holds a pseudonym or a masked value."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tape:
     entries: pl.DataFrame
     """Every input entry, in task order, with its task's `number`."""
@@ -52,6 +55,12 @@ class Tape:
     """For each task: its `length` in rows, and the index of the distinct task it is `played_as`."""
     distinct: pl.DataFrame
     """The rows of the first of each set of tasks that are fed alike."""
+
+    @cached_property
+    def survivors(self) -> dict[int, set[int]]:
+        """For each task that was reworked into a win, the requests whose work was released."""
+        reworked = self.attempts.filter(pl.col("attempt") > 1, label="win")["number"]
+        return surviving_requests(self.entries.filter(pl.col("number").is_in(reworked.implode())))
 
     def reels(self) -> Iterator[Reel]:
         lengths = self.distinct.get_column("number").rle().struct.field("len").to_list()
@@ -86,10 +95,15 @@ def make_tape(inputs: pl.LazyFrame, needs: Needs | None) -> Tape:
     return Tape(entries, attempts_of_ordered(entries), symbols, rows, tasks, distinct)
 
 
-def existing_steps(recorded: Iterable[Sequence[str]], baseline: Logic) -> frozenset[str]:
-    """What tasks with no declaration could have done, from the type and name of every entry."""
-    seen = {name for type, name, *_ in recorded if type in ("request", "call", "event")}
-    return frozenset(seen | baseline.paradigm.elements.keys())
+def existing_steps(dataset: Dataset, baseline: Logic, models: Iterable[Logic]) -> frozenset[str]:
+    """Which of the models' steps a task with no declaration could have done."""
+    known = frozenset(baseline.paradigm.elements)
+    new = {name for logic in models for name in logic.paradigm.elements} - known
+    if not new:
+        return known
+    asked = pl.col("type").is_in(["request", "call", "event"]) & pl.col("name").is_in(list(new))
+    seen = dataset.scan(inputs_only=True).filter(asked).select("name").unique()
+    return known.union(seen.collect(engine="streaming")["name"])
 
 
 def _fed_status(entries: pl.DataFrame) -> pl.Series:

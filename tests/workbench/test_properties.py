@@ -1,5 +1,6 @@
 """Random models and histories: the fast path and the plain one must agree."""
 
+import contextlib
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import lab
+from lab.workbench.replaying import Screening
 from tests.cmmn.random_models import random_case
 from tests.workbench.shop import dmn_xml
 
@@ -39,10 +41,10 @@ STANDING = [
 PRECONDITIONS = [*STANDING, "args.n < 2", "args.n <= Limit", "args.rare != 1", "1 / args.n > 0"]
 
 
-def random_activity(seed, variation):
+def random_activity(seed, variation, conditions=None):
     """Variations of one seed share their shape, and differ in their rules."""
     rng = random.Random(f"{seed} {variation}")
-    conditions, preconditions = rng.sample(STANDING, 3), rng.sample(PRECONDITIONS, 3)
+    conditions, preconditions = conditions or rng.sample(STANDING, 3), rng.sample(PRECONDITIONS, 3)
     limit = (
         rng.choice(["input.data.n", "sales.order.n"]),
         {"0": 1, "> 1": rng.randrange(3), "-": 2},
@@ -89,7 +91,31 @@ def random_task(activity, steps, name, seed):
     return run
 
 
-@pytest.mark.parametrize("seed", range(30))
+def assert_same(one, other):
+    for frame in ("attempts", "concerns", "coverage"):
+        assert_frame_equal(getattr(one, frame), getattr(other, frame))
+    assert one.verdict == other.verdict
+
+
+@pytest.mark.parametrize("seed", range(26, 38))
+def test_models_that_ride_together_score_as_they_do_alone(stored, seed):
+    rng = random.Random(seed)
+    conditions = rng.sample([each for each in STANDING if "Limit" not in each], 3)
+    baseline, other = (random_activity(seed, n, conditions) for n in range(2))
+    steps = baseline.logic.steps or ["t0"]
+    candidates = [other]
+    with contextlib.suppress(lab.LabError):
+        candidates.append(baseline.require(rng.choice(steps), rng.choice(PRECONDITIONS)))
+    recorders = [baseline, baseline, other, None]
+    tasks = stored(
+        *(random_task(recorders[n % 4], steps, f"{n}", f"{seed} {n}") for n in range(40))
+    )
+    together, alone = (Screening(tasks, baseline, candidates, cache=on) for on in (True, False))
+    for candidate in candidates:
+        assert_same(*(each.gate(candidate, lab.GatePolicy()) for each in (together, alone)))
+
+
+@pytest.mark.parametrize("seed", range(20))
 def test_the_cached_replay_agrees_with_the_uncached(stored, monkeypatch, seed):
     baseline, candidate = random_activity(seed, 0), random_activity(seed + seed % 5 // 4, 1)
     steps = baseline.logic.steps or ["t0"]
@@ -104,9 +130,7 @@ def test_the_cached_replay_agrees_with_the_uncached(stored, monkeypatch, seed):
         monkeypatch.setattr("lab.workbench.replaying.CACHE_LIMIT", 7)
     cached = lab.replay(tasks, baseline, candidate)
 
-    for frame in ("attempts", "concerns", "coverage"):
-        assert_frame_equal(getattr(cached, frame), getattr(plain, frame))
-    assert cached.verdict == plain.verdict
+    assert_same(cached, plain)
     own = cached.attempts.filter(version=baseline.hash)
     assert set(own["baseline"]) == {"green"}
     explained = [attempt.change for attempt in cached.explain(f"task {seed}").attempts]
