@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import get_args
 
+from lab.display import Listing
 from lab.distill.lessons import Layer, Lesson
 from lab.errors import UsageError
 from lab.host.timeline import moment_of
@@ -19,11 +20,11 @@ def lessons(
     """Oldest first. `everything` adds those that are pruned or superseded."""
     if layer is not None and (layer := layer.lower()) not in get_args(Layer):
         raise UsageError(f"`{layer}` is no layer", help=f"use {', '.join(get_args(Layer))}")
-    return [
+    return Listing(
         kept
         for kept in TrackedLessons().all(activity)
         if layer in (None, kept.lesson.layer) and (everything or kept.status == "current")
-    ]
+    )
 
 
 def lesson(id: str) -> KeptLesson:

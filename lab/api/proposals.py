@@ -14,6 +14,7 @@ from lab.api import reports
 from lab.api.gates import Evidence, Tell
 from lab.api.library import open_activity, self_contained
 from lab.api.replays import FilePath, clear
+from lab.display import Listing, drawn
 from lab.distill.lessons import Lesson
 from lab.distill.result import Distillation
 from lab.errors import LabError, UsageError
@@ -47,6 +48,8 @@ class Dossier:
     """What a passing gate may hide, or what the person who released it waived."""
     waiver: str | None
     """The id to approve it with, in spite of them."""
+
+    _repr_html_ = drawn
 
 
 class Tracked(NamedTuple):
@@ -97,7 +100,9 @@ def proposals(activity: str | None = None, *, status: str | None = None) -> list
     if status is not None and (status := status.lower()) not in get_args(Status):
         raise UsageError(f"`{status}` is no status", help=f"use {', '.join(get_args(Status))}")
     found = Proposals(Store()).all()
-    return [p for p in found if activity in (None, p.activity) and status in (None, p.status)]
+    return Listing(
+        p for p in found if activity in (None, p.activity) and status in (None, p.status)
+    )
 
 
 def dossier(id: str) -> Dossier:

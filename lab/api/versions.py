@@ -12,6 +12,7 @@ from lab.api.gates import Evidence, Tell
 from lab.api.library import open_activity, reference, self_contained
 from lab.api.proposals import propose
 from lab.api.replays import FilePath, clear
+from lab.display import Listing, drawn
 from lab.errors import UsageError
 from lab.memory import Dataset
 from lab.tracking.address import ReleaseError
@@ -47,6 +48,8 @@ class Lineage:
     """Oldest first. Each names its `parent`."""
     events: tuple[Event, ...]
     """Oldest first."""
+
+    _repr_html_ = drawn
 
 
 def install(
@@ -97,7 +100,7 @@ def versions(name: str | None = None) -> list[Version]:
     """Those of one activity, or of all, oldest first."""
     library = Library(Store())
     histories = library.histories() if name is None else [library.history(reference(name).name)]
-    return [version for history in histories for version in library.versions(history)]
+    return Listing(version for history in histories for version in library.versions(history))
 
 
 def activate(version: str, *, by: str, reason: str = "", waive: str | None = None) -> Version:

@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from lab.activity.rules import digest_of
+from lab.display import drawn
 from lab.errors import InputError, Place
 from lab.memory import Dataset
 
@@ -59,6 +60,8 @@ class Lesson(_Frozen):
     confidence: float = Field(ge=0, le=1)
     supersedes: tuple[str, ...] = ()
     """The ids of the lessons that it replaces."""
+
+    _repr_html_ = drawn
 
 
 class LessonStore(Protocol):

@@ -8,6 +8,7 @@ from .findings import lost as lost
 from .findings import rules as rules
 from .findings import unknowns as unknowns
 from .findings import waivers as waivers
+from .memory import lessons as lessons
 from .models import diagram as diagram
 from .models import refusals as refusals
 from .models import states as states

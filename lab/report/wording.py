@@ -34,10 +34,10 @@ MEANINGS = {
 _TONES = {
     word: tone
     for tone, words in {
-        "good": "pass kept regained caught exercised settled win live released recommended current",
-        "bad": "fail lost reopened blocked diverged rejected refused failure failed error",
+        "good": "pass kept regained caught exercised settled win live released recommended fixed",
+        "bad": "fail lost reopened blocked diverged rejected refused failure failed broke",
         "doubt": "inconclusive unknown loosened unblocked undecided unreached unhit unjudged "
-        "lapsed stale uncertain",
+        "lapsed stale uncertain error ungraded",
         "note": "accepted replaying candidate",
     }.items()
     for word in words.split()

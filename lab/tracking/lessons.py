@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from lab.display import drawn
 from lab.distill.lessons import Lesson
 from lab.errors import UsageError, did_you_mean
 from lab.tracking.history import signed
@@ -23,6 +24,8 @@ class KeptLesson:
     status: Literal["current", "superseded", "pruned"]
     pruned_by: str | None
     reason: str
+
+    _repr_html_ = drawn
 
 
 class TrackedLessons:

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 from lab.activity import Activity
 from lab.activity.provenance import mined_from
+from lab.display import drawn
 from lab.errors import Place, UsageError, did_you_mean
 from lab.tracking import gates
 from lab.tracking.gates import Terms
@@ -42,6 +43,8 @@ class Proposal:
     decision: Event | None
     time: datetime
     run: str
+
+    _repr_html_ = drawn
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Literal
 
 from lab.activity import Activity
+from lab.display import drawn
 from lab.tracking import logbook, parts
 from lab.tracking.history import History, Stored
 from lab.tracking.registry import FOLDER
@@ -36,6 +37,8 @@ class Version:
     proposal: str | None
     by: str
     time: datetime
+
+    _repr_html_ = drawn
 
     def __str__(self) -> str:
         return f"{self.activity}@{self.number}"

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from lab.activity import Activity
+from lab.display import drawn
 from lab.errors import Place, UsageError, did_you_mean
 from lab.evals import output
 from lab.evals.compare import fields
@@ -48,6 +49,8 @@ class Comparison:
     """Of versions, `wins` and `failures`. Of recorded tasks, `tasks`."""
     replays: Mapping[str, Replay] = field(default_factory=dict)
     """Each version's replay against the first."""
+
+    _repr_html_ = drawn
 
     @cached_property
     def versions(self) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 from rich.cells import cell_len
 
+from lab.display import drawn
 from lab.evals import statistics
 from lab.evals.statistics import PairedTest, PassK, Rate
 from lab.host.timeline import printable
@@ -26,6 +27,8 @@ class Standings:
     With a `baseline`, each variant is tested against it. Without one, every pair is.
     Only where the runs of a group are `trials` of the variant does pass^k mean anything.
     """
+
+    _repr_html_ = drawn
 
     def __init__(
         self, runs: pl.DataFrame, *, baseline: str | None = None, trials: bool = True

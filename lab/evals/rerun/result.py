@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import polars as pl
 
+from lab.display import drawn
 from lab.errors import UsageError, did_you_mean
 from lab.evals import output
 from lab.evals.compare.standings import Standings
@@ -65,6 +66,8 @@ class Rerun:
     dataset: Dataset
     """The counterfactual tasks, with those of earlier re-runs into the same folder."""
     folder: Path
+
+    _repr_html_ = drawn
 
     @cached_property
     def runs(self) -> pl.DataFrame:
