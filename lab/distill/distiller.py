@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import polars as pl
 
@@ -12,40 +11,33 @@ from lab.activity import Activity
 from lab.activity.folder import PROVENANCE
 from lab.activity.provenance import Provenance
 from lab.activity.rules import digest_of
-from lab.distill import edits
-from lab.distill.answers import answer_tables
+from lab.distill.choosing import choose
 from lab.distill.drafts import Draft
+from lab.distill.finding import find
 from lab.distill.histories import histories
 from lab.distill.lessons import (
     MOST_EVIDENCE,
     Layer,
     Lesson,
     Source,
-    check_evidence,
     confidence,
     drawn,
     learnable,
+    unfounded,
 )
-from lab.distill.mining import Miner
-from lab.distill.moments import gather
 from lab.distill.observations import observed
 from lab.distill.parameters import parameters
 from lab.distill.proposer import Proposer
 from lab.distill.result import Distillation, Proposal
-from lab.distill.sample import Split, split
-from lab.distill.search import Found
+from lab.distill.sample import Split, splits
 from lab.distill.trial import UNJUDGED, Tried, figures, try_all
-from lab.errors import LabError, UsageError
+from lab.errors import UsageError
 from lab.memory import Dataset
 from lab.workbench import GatePolicy, replay
-from lab.workbench.history import real
-from lab.workbench.replaying import Screening
 from lab.workbench.gate import counted
+from lab.workbench.history import real
 
 _LAYERS: dict[str, Layer] = {"answer": "pattern", "parameter": "fact"}
-_RENUMBERING = ("add_rule", "remove_rule", "add_column")
-_AS_GOOD = 0.95
-_SCREENED = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,129 +66,96 @@ def distill(
     why = "not learnable, past retention, or counterfactual"
     notes = (f"Left out {counted(left_out, 'task')}: {why}.",) if left_out else ()
     if not tasks:
-        return Distillation(usable, baseline, baseline, (), (), GatePolicy(), None, None, notes)
-    parts = split(usable, hold_out=settings.hold_out, seed=settings.seed)
-    result = _Distiller(parts, baseline, settings, proposer).run()
-    check_evidence(result.lessons, dataset)
-    return replace(result, notes=notes + result.notes)
+        return Distillation(usable, baseline, baseline, (), (), notes=notes)
+    turns = splits(usable, hold_out=settings.hold_out, seed=settings.seed)
+    result = _Distiller(turns, baseline, settings, proposer).run()
+    refused = unfounded(result.lessons, dataset)
+    return replace(
+        result,
+        lessons=tuple(lesson for lesson in result.lessons if lesson.id not in refused),
+        notes=(*notes, *result.notes, *(f"Refused {id}: {why}." for id, why in refused.items())),
+    )
 
 
 class _Distiller:
     def __init__(
-        self, parts: Split, baseline: Activity, settings: Settings, proposer: Proposer | None
+        self, turns: list[Split], baseline: Activity, settings: Settings, proposer: Proposer | None
     ) -> None:
-        self._parts, self._baseline, self._settings = parts, baseline, settings
+        self._turns, self._baseline, self._settings = turns, baseline, settings
         self._proposer = proposer
-        dataset = parts.dataset
+        self._dataset = dataset = turns[0].dataset
         self._source = Source(
             trigger="batch", dataset=str(dataset.path.resolve()), version=dataset.version
         )
+        self._recorded = histories(turns[0].tried)
 
     def run(self) -> Distillation:
-        parts, baseline, support = self._parts, self._baseline, self._settings.support
-        seen, recorded = parts.fitted_groups, histories(parts.tried)
-        fitted = [history for history in recorded if history.group in seen]
-        held_out = [history for history in recorded if history.group not in seen]
-        drafts = [*self._searched(), *parameters(baseline, fitted, held_out, support)]
+        baseline, support = self._baseline, self._settings.support
+        drafts, notes = self._drafts()
+        tried = try_all(drafts, self._turns[0].tried, baseline)
+        if len(self._turns) > 1:
+            tried.sort(key=lambda each: -each.groups_of(each.gains))
+        objections = {each: self._objections(each) for each in tried}
+        standing = [each for each in tried if not objections[each]]
+        amended, passed_over = choose(baseline, standing, support)
+        chosen = [each for each in standing if each not in passed_over]
+        carried: dict[str, Lesson] = {}
+        proposals = []
+        for each in tried:
+            against = [passed_over[each]] if each in passed_over else objections[each]
+            lesson = None if set(against) - {UNJUDGED} else self._lesson(each, carried)
+            proposals.append(_proposal(baseline, each, against, lesson))
+        lessons = *carried.values(), *observed(baseline.name, self._recorded, self._source, support)
+        result = Distillation(
+            self._dataset, baseline, baseline, tuple(proposals), lessons, notes=tuple(notes)
+        )
+        return self._with_candidate(result, amended, chosen) if chosen else result
+
+    def _drafts(self) -> tuple[dict[Draft, Split], list[str]]:
+        """Each once, with the first split that gave it; and notes on the way there."""
+        baseline, settings, first = self._baseline, self._settings, self._turns[0]
+        found = [
+            (draft, parts)
+            for parts in self._turns
+            for draft in find(parts, baseline, settings.support, lossless=settings.lossless)
+        ]
+        seen = first.fitted_groups
+        fitted = [history for history in self._recorded if history.group in seen]
+        held_out = [history for history in self._recorded if history.group not in seen]
+        found += [(d, first) for d in parameters(baseline, fitted, held_out, settings.support)]
         notes: list[str] = []
         if self._proposer:
-            found, notes = self._proposer.propose(parts, baseline, fitted, drafts, self._objections)
-            drafts += found
-        tried = try_all(drafts, parts.tried, baseline, seen)
-        candidate, objections = self._chosen(tried)
-        carried = [self._lesson(each) for each in tried]
-        proposals = [
-            _proposal(baseline, each, objections[each], lesson)
-            for each, lesson in zip(tried, carried, strict=True)
-        ]
-        lessons = {lesson.topic: lesson for lesson in reversed(carried) if lesson}
-        plain = observed(baseline.name, recorded, self._source, support)
-        result = Distillation(
-            *(parts.dataset, baseline, baseline, tuple(proposals)),
-            *((*reversed(lessons.values()), *plain), GatePolicy(), None, None, tuple(notes)),
-        )
-        return self._with_candidate(result, candidate) if result.recommended else result
-
-    def _searched(self) -> Iterator[Draft]:
-        baseline, settings, fitted = self._baseline, self._settings, self._parts.fitted
-        attempts = Screening(fitted, baseline, []).scores(baseline).attempts
-        settled = attempts.filter(baseline="blocked").select("task", "attempt")
-        moments = gather(fitted, baseline, set(settled.iter_rows()))
-        miner = Miner(
-            moments, baseline, settings.support, self._parts.win_weight, settings.lossless
-        )
-        for rule in miner.rules():
-            refused = {moments.attempts[unit].task for unit in rule.units}
-            yield from self._amendment(rule, refused)
-            yield edits.stated(rule)
-        yield from answer_tables(moments, baseline, settings.support)
-
-    def _amendment(self, rule: Found, refused: set[str]) -> Iterator[Draft]:
-        """The edit, if any, that does what the rule does within what the model already has."""
-        if not (drafts := edits.amendments(rule, self._baseline)):
-            return
-        others = (task for task in self._parts.fitted_tasks if task not in refused)
-        tasks = [*sorted(refused)[:_SCREENED], *islice(others, _SCREENED)]
-        sample = self._parts.dataset.restrict(tasks, {})
-        plain, *tried = try_all([edits.stated(rule), *drafts], sample, self._baseline, ())
-        if plain.replay is None:
-            return
-        harms = ("lost", "loosened", "reopened", "unknown")
-        for each in sorted(tried, key=lambda each: -len(each.gains)):
-            if (
-                not each.faults
-                and len(each.gains & plain.gains) >= _AS_GOOD * len(plain.gains)
-                and each.attempts(*harms).height <= plain.attempts(*harms).height
-            ):
-                yield each.draft
-                return
+            known = [draft for draft, parts in found if parts is first]
+            more, notes = self._proposer.propose(first, baseline, fitted, known, self._objections)
+            found += [(draft, first) for draft in more]
+        distinct: dict[str, tuple[Draft, Split]] = {}
+        for draft, parts in found:
+            distinct.setdefault(repr(draft.edits), (draft, parts))
+        return dict(distinct.values()), notes
 
     def _objections(self, tried: Tried) -> list[str]:
         return tried.objections(self._settings.support, lossless=self._settings.lossless)
 
-    def _chosen(self, tried: Sequence[Tried]) -> tuple[Activity, dict[Tried, list[str]]]:
-        """In order, each that stands and adds to those before it."""
-        candidate, gains = self._baseline, set[tuple[str, int, str]]()
-        objections = {each: self._objections(each) for each in tried}
-        edited: set[str] = set()
-        for each in (each for each in tried if not objections[each]):
-            increments = each.draft.increments
-            if len(each.gains - gains) <= (1 - _AS_GOOD) * len(each.gains):
-                objections[each].append("those recommended do the same")
-            elif edited & (tables := {t for i in increments if (t := getattr(i, "table", None))}):
-                objections[each].append("one that is recommended edits the same table")
-            else:
-                try:
-                    candidate = candidate.amend(*increments)
-                except LabError as error:
-                    objections[each].append(f"it clashes with those recommended: {error.message}")
-                    continue
-                gains |= each.gains
-                if any(getattr(increment, "kind", "") in _RENUMBERING for increment in increments):
-                    edited |= tables
-        return candidate, objections
-
-    def _lesson(self, tried: Tried) -> Lesson | None:
-        """None for a draft that history speaks against."""
+    def _lesson(self, tried: Tried, carried: dict[str, Lesson]) -> Lesson | None:
+        """It joins those `carried`, under a topic of its own. None if no entry bears it out."""
         draft = tried.draft
-        if tried.replay is None or set(self._objections(tried)) - {UNJUDGED}:
-            return None
         blocked = tried.attempts("caught").select("task", "entry").rows()
         places = dict(draft.evidence or blocked)
         cited = pl.DataFrame(
             list(places.items())[:MOST_EVIDENCE], {"task": pl.String, "seq": pl.Int32}, orient="row"
         )
-        entries = self._parts.dataset.restrict(cited["task"], {}).scan().select("task", "seq", "id")
+        entries = self._dataset.restrict(cited["task"], {}).scan().select("task", "seq", "id")
         evidence = cited.join(entries.collect(), on=["task", "seq"], maintain_order="left")
         if evidence.is_empty():
             return None
         shown = tried.held_out or tried.fitted
         helped, harmed = (shown.caught + shown.saved, shown.lost) if shown else (0, 0)
         model = self._proposer.model if self._proposer and draft.kind == "llm" else None
-        return drawn(
+        topic = draft.statement if draft.topic in ("", *carried) else draft.topic
+        carried[topic] = drawn(
             self._baseline.name,
             _LAYERS.get(draft.kind, "verdict" if tried.gains else "method"),
-            draft.topic or draft.statement,
+            topic,
             draft.statement,
             evidence.select("task", "id").iter_rows(),
             increment=draft.edits,
@@ -204,15 +163,19 @@ class _Distiller:
             scope=draft.scope,
             confidence=confidence(helped, harmed),
         )
+        return carried[topic]
 
-    def _with_candidate(self, result: Distillation, amended: Activity) -> Distillation:
-        parts = self._parts
-        provenance = Provenance(mined_from=tuple(parts.fitted_tasks)).model_dump_json(indent=1)
+    def _with_candidate(
+        self, result: Distillation, amended: Activity, chosen: Sequence[Tried]
+    ) -> Distillation:
+        turns = {each.parts for each in chosen}
+        mined = sorted({task for parts in turns for task in parts.fitted_tasks})
+        seen = {group for parts in turns for group in parts.fitted_groups}
+        provenance = Provenance(mined_from=tuple(mined)).model_dump_json(indent=1)
         candidate = amended.with_files({**amended.files, PROVENANCE: provenance.encode()})
         candidate.increments = amended.increments
-        whole = replay(parts.dataset, self._baseline, candidate, GatePolicy())
+        whole = replay(self._dataset, self._baseline, candidate, GatePolicy())
         cited = {task for proposal in result.recommended for task in proposal.cites}
-        seen = pl.Series(list(parts.fitted_groups), dtype=pl.String)
         return replace(
             result,
             candidate=candidate,

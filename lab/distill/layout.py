@@ -18,7 +18,7 @@ Truths: TypeAlias = NDArray[np.bool_]
 
 class Layout:
     def __init__(self, units: Sequence[int], groups: Sequence[str]) -> None:
-        """For each moment, the unit that it is counted under (as a rule its attempt) and its group."""
+        """For each moment, the unit that it counts under (as a rule its attempt) and its group."""
         self.positions = np.zeros(len(units), dtype=np.intp)
         self._ends: dict[int, int] = {}
         group_ends, at = [], 0

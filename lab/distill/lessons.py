@@ -11,7 +11,6 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from lab.activity.rules import digest_of
 from lab.display import drawn
-from lab.errors import InputError, Place
 from lab.memory import Dataset
 
 Layer: TypeAlias = Literal["fact", "pattern", "verdict", "method"]
@@ -68,7 +67,10 @@ class LessonStore(Protocol):
     """Keeps lessons and does not interpret them. Only distillation calls `add`."""
 
     def add(self, lessons: Sequence[Lesson]) -> list[Lesson]:
-        """Gives those that were new. An id that was ever stored, even if pruned, adds nothing."""
+        """Gives those that were new. Each supersedes the current one on its layer and topic.
+
+        One that is current adds nothing, nor does any on a topic that a person has pruned.
+        """
 
     def lessons(self, activity: str) -> list[Lesson]:
         """The activity's lessons that are neither pruned nor superseded, oldest first."""
@@ -115,17 +117,17 @@ def learnable(dataset: Dataset) -> Dataset:
     return dataset.restrict(tasks.filter(~tasks.is_in(withheld.implode())), {"learnable": True})
 
 
-def check_evidence(lessons: Sequence[Lesson], dataset: Dataset) -> None:
-    """Refuses a lesson that cites an entry which the dataset lacks, or may not be learned from."""
+def unfounded(lessons: Sequence[Lesson], dataset: Dataset) -> dict[str, str]:
+    """By id, why a lesson must be refused: an entry that it cites is absent, or not learnable."""
     cited = dataset.restrict({task for lesson in lessons for task in lesson.tasks}, {})
     task_of = dict(cited.scan().select("id", "task").collect().iter_rows())
     allowed = set(learnable(cited).task_ids())
-    for lesson in lessons:
-        for id in lesson.evidence:
-            if task_of.get(id) not in allowed:
-                cause = "is not learnable" if id in task_of else "is not in the dataset"
-                message = f"the lesson {lesson.id} cites the entry `{id}`, which {cause}"
-                raise InputError(message, Place(str(dataset.path)))
+    return {
+        lesson.id: f"the entry `{id}` is not {'learnable' if id in task_of else 'in the dataset'}"
+        for lesson in lessons
+        for id in reversed(lesson.evidence)
+        if task_of.get(id) not in allowed
+    }
 
 
 def relevant(lessons: Iterable[Lesson], position: str | None, limit: int) -> list[Lesson]:

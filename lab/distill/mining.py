@@ -9,9 +9,9 @@ from math import inf, log
 from lab.activity import Activity
 from lab.distill import words
 from lab.distill.chance import depends_on_the_view
-from lab.distill.conditions import Condition, conditions_of
+from lab.distill.conditions import conditions_of
 from lab.distill.layout import Layout
-from lab.distill.moments import Moment, Moments
+from lab.distill.moments import SUBMISSION, Moment, Moments
 from lab.distill.search import Found, Search, Site, Stakes
 from lab.distill.terms import terms_at
 
@@ -59,7 +59,7 @@ class Miner:
             sites, attempts, *self._open(found)
         ):
             lenient = replace(strict, price=_LENIENT_PRICE, entry=_LENIENT_ENTRY)
-            found = self._extend(found, sites, lenient)
+            found = self._extend(found, [*filter(None, map(_plausible, sites))], lenient)
         return found
 
     def _extend(self, found: list[Found], sites: Sequence[Site], stakes: Stakes) -> list[Found]:
@@ -123,6 +123,22 @@ class Miner:
             for step, moments in self.moments.sites.items()
             if step and not any(attempts[moment.attempt].label == "win" for moment in moments)
         }
+
+
+def _plausible(site: Site) -> Site | None:
+    """Where a rule is likely enough beforehand to be tried on thin evidence.
+
+    That is a step which acts, or a criterion on the work itself. Every win meets a criterion, and
+    one on the course that a task took mostly tells which tasks were hard.
+    """
+    if site.step != SUBMISSION:
+        return None if site.doubt else site
+    on_the_work = [
+        condition
+        for condition in site.conditions
+        if any(term.record.kind in ("task", "decision") for term in condition.terms)
+    ]
+    return site._replace(conditions=on_the_work)
 
 
 def _entropy(one: int, other: int) -> float:

@@ -123,15 +123,15 @@ def _waits(recorded: Sequence[History], step: str | None, event: str | None) -> 
     for history in recorded:
         asked = [e for e in history.exchanges if e.request.status == "allowed"]
         came = next((line for line in history.events if line.name == event), None)
-        if event is None:
-            waits += [_wait(history, e, e.reply) for e in asked if e.step == step and e.reply]
-        elif before := [
+        before = [
             exchange
             for exchange in asked
             if step in (None, exchange.step) and (came is None or exchange.request.seq < came.seq)
-        ]:
-            if came or (step and history.label != "unlabelled"):
-                waits.append(_wait(history, before[-1], came))
+        ]
+        if event is None:
+            waits += [_wait(history, each, each.reply) for each in before if each.reply]
+        elif before and (came or (step and history.label != "unlabelled")):
+            waits.append(_wait(history, before[-1], came))
     return waits
 
 

@@ -71,7 +71,7 @@ class Proposer:
                 break
             drafts, problems = _read(text, baseline, [places for _, places in ranked])
             remarks, faulted = list(problems), [] if drafts else faulted
-            for tried in try_all(drafts, parts.fitted, baseline, parts.fitted_groups):
+            for tried in try_all(dict.fromkeys(drafts, parts), parts.fitted, baseline):
                 against = [each for each in objections(tried) if each != UNJUDGED]
                 if against:
                     faulted.append(tried.draft)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from lab.activity import Activity
+from lab.display import drawn
 from lab.distill.lessons import Lesson
 from lab.distill.summary import summarise
 from lab.memory import Dataset
@@ -61,6 +62,8 @@ class Proposal(BaseModel):
     lesson: str | None = None
     """The id of the lesson that carries it."""
 
+    _repr_html_ = drawn
+
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
 class Distillation:
@@ -71,13 +74,15 @@ class Distillation:
     """The baseline with every recommended proposal; unchanged if there is none."""
     proposals: tuple[Proposal, ...]
     lessons: tuple[Lesson, ...]
-    policy: GatePolicy
+    policy: GatePolicy = field(default_factory=GatePolicy)
     """For the candidate's gate: `must_catch` holds what the recommended proposals cite."""
-    fitted: Figures | None
-    held_out: Figures | None
+    fitted: Figures | None = None
+    held_out: Figures | None = None
     """The whole candidate's figures."""
     notes: tuple[str, ...] = ()
     """What was left out, and why."""
+
+    _repr_html_ = drawn
 
     @property
     def recommended(self) -> tuple[Proposal, ...]:

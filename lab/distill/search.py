@@ -92,7 +92,10 @@ class Search:
             for conditions in polished:
                 if (worth := self._worth(conditions)) > best.worth + 1e-9:
                     best = Found(worth, self._site, conditions)
-        return self._narrowed(best) if best.conditions else None
+        if not best.conditions:
+            return None
+        # In one order, so that a rule which is found again reads the same.
+        return best._replace(conditions=tuple(sorted(self._narrowed(best).conditions, key=str)))
 
     def _extended(
         self, beam: list[tuple[Condition, ...]], useful: list[Condition], prices: list[float]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,19 +10,23 @@ import polars as pl
 
 from lab.activity import Activity
 from lab.distill.drafts import Draft
-from lab.distill.mining import MOST_LOST
+from lab.distill.mining import MOST_LOST, WRONG_LABELS
 from lab.distill.result import Figures
+from lab.distill.sample import Split
 from lab.errors import LabError
 from lab.memory import Dataset
 from lab.workbench import GatePolicy, Replay
-from lab.workbench.replaying import Screening
 from lab.workbench.gate import counted
+from lab.workbench.replaying import Screening
 
 UNJUDGED = "replay cannot judge it, so the gate needs a re-run, an eval or a person's acceptance"
+AS_GOOD = 0.95
+"""The share of another's gains with which a draft can stand in for it."""
 
 _SAVING = "answer", "llm"
 _NOTHING = Figures(groups=0, wins=0, lost=0, unknown=0, failures=0, caught=0, saved=0)
 _UNLIKELY = 0.05
+_RARE = 0.02
 _LEAST_NOISE = 0.01
 _CHANGE, _LABEL = pl.col("change"), pl.col("label")
 _LOOSE = "loosened", "reopened"
@@ -35,16 +39,20 @@ class Tried:
     """None if its increments do not apply."""
     faults: tuple[str, ...]
     """What is wrong with it whatever history says."""
-    seen: pl.Series
-    """The groups that its author saw."""
+    parts: Split
+    """Its author saw the fitted groups."""
 
     @cached_property
     def fitted(self) -> Figures | None:
-        return None if self.replay is None else figures(self.replay, self.seen, inside=True)
+        return self._figures(inside=True)
 
     @cached_property
     def held_out(self) -> Figures | None:
-        return None if self.replay is None else figures(self.replay, self.seen, inside=False)
+        return self._figures(inside=False)
+
+    def _figures(self, *, inside: bool) -> Figures | None:
+        seen = self.parts.fitted_groups
+        return None if self.replay is None else figures(self.replay, seen, inside=inside)
 
     def attempts(self, *changes: str) -> pl.DataFrame:
         assert self.replay is not None
@@ -69,40 +77,44 @@ class Tried:
         whole = failures.filter((_CHANGE == "caught").all().over("task"))
         return whole["task"].unique(maintain_order=True).to_list()
 
+    def groups_of(self, gains: Collection[tuple[str, int, str]]) -> int:
+        tasks = [task for task, _, _ in gains]
+        return self.parts.attempts.filter(pl.col("task").is_in(tasks))["group"].n_unique()
+
     def objections(self, support: int, *, lossless: bool) -> list[str]:
         found = [*self.faults, *self.draft.objections]
         if self.replay is not None and not self.faults and self.draft.kind != "parameter":
-            found += self._doubts(self.replay, support, lossless)
+            found += self._doubts(support, lossless)
         return found
 
-    def _doubts(self, replay: Replay, support: int, lossless: bool) -> Iterator[str]:
+    def _doubts(self, support: int, lossless: bool) -> Iterator[str]:
         if loose := self.attempts(*_LOOSE).height:
             yield f"it allows what was refused in {counted(loose, 'attempt')}"
         fitted, held_out = self.fitted or _NOTHING, self.held_out or _NOTHING
-        gained, gained_here = fitted.caught + fitted.saved, held_out.caught + held_out.saved
-        lost, lost_here = fitted.lost + fitted.unknown, held_out.lost + held_out.unknown
-        # Another answer than the person's is no mistake in a label.
-        allowance = 0.0 if lossless or not (fitted.caught or held_out.caught) else MOST_LOST
-        allowance *= self.draft.kind != "answer"
-        noise = max(_LEAST_NOISE, lost / max(1, lost + gained))
-        if (
-            lost + lost_here > allowance * (gained + gained_here)
-            or _at_least(lost_here, lost_here + gained_here, noise) < _UNLIKELY
-        ):
-            yield f"it loses, or cannot judge, {counted(lost + lost_here, 'win')}"
-        tasks = [task for task, _, _ in self.gains]
-        groups = replay.attempts.filter(pl.col("task").is_in(tasks))["group"].n_unique()
+        if self._loses_too_much(fitted, held_out, lossless):
+            lost = fitted.lost + fitted.unknown + held_out.lost + held_out.unknown
+            yield f"it loses, or cannot judge, {counted(lost, 'win')}"
+        groups = self.groups_of(self.gains)
         if groups < support:
             yield f"it helps in {counted(groups, 'group')}, and needs {support}"
-        elif not gained_here and _is_missed(groups, fitted.groups, held_out.groups):
+        elif not held_out.caught + held_out.saved and _is_missed(groups, fitted, held_out):
             yield "it does nothing for the groups held out"
 
+    def _loses_too_much(self, fitted: Figures, held_out: Figures, lossless: bool) -> bool:
+        """More wins than wrong labels would explain."""
+        weight = self.parts.win_weight
+        lost, lost_here = (fitted.lost + fitted.unknown) * weight, held_out.lost + held_out.unknown
+        # Another answer than the person's is no mistake in a label.
+        if lossless or self.draft.kind == "answer":
+            return lost + lost_here > 0
+        if lost + lost_here > MOST_LOST * (fitted.caught + held_out.caught):
+            return True
+        noise, level = (WRONG_LABELS, _RARE) if lost or weight > 1 else (_LEAST_NOISE, _UNLIKELY)
+        return _at_least(lost_here, lost_here + held_out.caught, noise) < level
 
-def try_all(
-    drafts: Sequence[Draft], dataset: Dataset, baseline: Activity, seen: Collection[str]
-) -> list[Tried]:
+
+def try_all(drafts: Mapping[Draft, Split], dataset: Dataset, baseline: Activity) -> list[Tried]:
     """Each draft alone against the baseline, in one pass over the dataset."""
-    groups = pl.Series(list(seen), dtype=pl.String)
     made: dict[Draft, Activity | str] = {}
     for draft in drafts:
         try:
@@ -115,16 +127,16 @@ def try_all(
     tried = []
     for draft, candidate in made.items():
         if isinstance(candidate, str) or screening is None:
-            tried.append(Tried(draft, None, (str(candidate),), groups))
+            tried.append(Tried(draft, None, (str(candidate),), drafts[draft]))
         else:
             replay = screening.gate(candidate, GatePolicy())
-            tried.append(Tried(draft, replay, tuple(_faults(replay, known)), groups))
+            tried.append(Tried(draft, replay, tuple(_faults(replay, known)), drafts[draft]))
     return tried
 
 
-def figures(replay: Replay, groups: pl.Series, *, inside: bool) -> Figures | None:
+def figures(replay: Replay, groups: Collection[str], *, inside: bool) -> Figures | None:
     """On the attempts inside these groups, or outside them. None if there are none."""
-    attempts = replay.attempts.filter(pl.col("group").is_in(groups.implode()) == inside)
+    attempts = replay.attempts.filter(pl.col("group").is_in(list(groups)) == inside)
     if attempts.is_empty():
         return None
     counts = attempts.select(
@@ -155,6 +167,6 @@ def _at_least(count: int, trials: int, chance: float) -> float:
     return float(bdtrc(count - 1, trials, chance)) if count else 1.0
 
 
-def _is_missed(helped: int, fitted: int, held_out: int) -> bool:
+def _is_missed(helped: int, fitted: Figures, held_out: Figures) -> bool:
     """Whether it is unlikely that all the groups which it helps were among those fitted."""
-    return (fitted / (fitted + held_out)) ** helped < _UNLIKELY
+    return (fitted.groups / (fitted.groups + held_out.groups)) ** helped < _UNLIKELY

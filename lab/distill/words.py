@@ -9,16 +9,14 @@ from lab import feel
 from lab.errors import ExpressionError
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ID_WORDS = frozenset(
-    "id ids uuid guid key ref reference number no nr num sku token hash serial index".split()
+_ID_WORD = re.compile("ids?|[ug]uid|key|ref|reference|number|no|nr|num|sku|token|hash|serial|index")
+_PERSON_OR_PROSE_WORD = re.compile(
+    "(first|last|user|sur)?names?|user|resource|author|owner|assignee|by|who|person|e?mail|phone"
+    "|mobile|address|street|city|zip|postcode|dob|birth(day)?"
+    "|message|comment|note|summary|description|text|thought|title"
 )
-_PERSON_WORDS = frozenset(
-    """name names firstname lastname username surname user resource author owner assignee by who
-    person email mail phone mobile address street city zip postcode dob birth birthday""".split()
-)
-_PROSE_WORDS = frozenset("message comment note summary description text thought title".split())
-_LOOKUP_WORDS = frozenset(
-    "get list search find look lookup fetch read query check view calculate think".split()
+_LOOKUP_WORD = re.compile(
+    "get|list|search|find|look(up)?|fetch|read|query|check|view|calculate|think"
 )
 _CHINESE_ID = re.compile("号$|编码|标识")
 _CHINESE_PERSON_OR_PROSE = re.compile(
@@ -36,7 +34,7 @@ def _last_word(field: str) -> str:
 
 @lru_cache(maxsize=4096)
 def names_an_id(field: str) -> bool:
-    return _last_word(field) in _ID_WORDS or bool(_CHINESE_ID.search(field))
+    return bool(_ID_WORD.fullmatch(_last_word(field)) or _CHINESE_ID.search(field))
 
 
 @lru_cache(maxsize=4096)
@@ -44,7 +42,7 @@ def is_private(field: str) -> bool:
     """Whether a field by this name holds what no rule should quote or put a threshold on."""
     return (
         names_an_id(field)
-        or _last_word(field) in _PERSON_WORDS | _PROSE_WORDS
+        or bool(_PERSON_OR_PROSE_WORD.fullmatch(_last_word(field)))
         or bool(_CHINESE_PERSON_OR_PROSE.search(field))
     )
 
@@ -86,7 +84,9 @@ def name(field: str) -> str:
 def names_a_lookup(step: str) -> bool:
     """A guess, for traces that do not say which of their tools write."""
     first = (_WORDS.findall(step) or [""])[0].lower()
-    return first in _LOOKUP_WORDS or step.startswith(("查", "搜索", "获取", "读取", "计算"))
+    return bool(_LOOKUP_WORD.fullmatch(first)) or step.startswith(
+        ("查", "搜索", "获取", "读取", "计算")
+    )
 
 
 def without_ids(text: str) -> str:

@@ -1,0 +1,36 @@
+"""Puts together the drafts that stand and add something to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from lab.activity import Activity
+from lab.activity.increments import AddColumn, AddRule, RemoveRule
+from lab.distill.trial import AS_GOOD, Tried
+from lab.errors import LabError
+
+
+def choose(
+    baseline: Activity, standing: Sequence[Tried], support: int
+) -> tuple[Activity, Mapping[Tried, str]]:
+    """The candidate, and why each that it lacks was passed over."""
+    candidate, passed_over = baseline, {}
+    gains: set[tuple[str, int, str]] = set()
+    renumbered: set[str] = set()
+    for each in standing:
+        increments, new = each.draft.increments, each.gains - gains
+        tables = {table for edit in increments if (table := getattr(edit, "table", None))}
+        if len(new) <= (1 - AS_GOOD) * len(each.gains) or each.groups_of(new) < support:
+            passed_over[each] = "those recommended do nearly all that it does"
+        elif tables & renumbered:
+            passed_over[each] = "one that is recommended renumbers the same table"
+        else:
+            try:
+                candidate = candidate.amend(*increments)
+            except LabError as error:
+                passed_over[each] = f"it clashes with those recommended: {error.message}"
+                continue
+            gains |= new
+            if any(isinstance(edit, AddRule | RemoveRule | AddColumn) for edit in increments):
+                renumbered |= tables
+    return candidate, passed_over
