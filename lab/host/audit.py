@@ -47,12 +47,16 @@ class Audit:
 
     def __repr__(self) -> str:
         broken = len({breach.task for breach in self.breaches})
-        lines = [f"{len(self.breaches):,} breaches in {broken:,} of {self.tasks:,} tasks", ""]
+        lines = [
+            f"Tasks in breach: {broken:,} of {self.tasks:,}",
+            "",
+            f"{'':<5}{'Breaches':<14}{'Tasks':>9}",
+        ]
         for check in CHECKS:
             found = [breach for breach in self.breaches if breach.code == check.code]
             count = self.checked[check.code]
-            state = f"{len(found):,} breaches" if found else "ok" if count else "not checked"
-            lines.append(f"{check.code}  {state:<14}{count:>9,} tasks  {check.title}")
+            state = f"{len(found):,}" if count else "not checked"
+            lines.append(f"{check.code}  {state:<14}{count:>9,}  {check.title}")
             lines += [
                 printable(f"       {b.task}  entry {b.seq}  {b.message}") for b in found[:_SHOWN]
             ]

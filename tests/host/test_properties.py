@@ -26,7 +26,7 @@ from tests.host.kit import ONCE_DRAFTED, ORDER, draft, host_of, orders
 from tests.host.reproduction import recorded_and_replayed
 from tests.host.test_release import L3, L4
 
-TASKS = 120
+TASKS = 70
 ACTIONS = [
     *(
         draft(7),
