@@ -11,7 +11,7 @@ from lab.errors import InputError, Place
 from lab.importers import feedback
 from lab.importers.messages import Conversation
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, digest, fit, parsed, stamp
+from lab.importers.shapes import at, digest, fit, parsed, placed, stamp
 from lab.importers.trace import Trace
 
 _MARKS = {"messages", "request", "body", "input", "role", "message", "sessionId", "leafUuid"}
@@ -48,11 +48,9 @@ def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:
             thread = _thread(document) or thread
             loose.setdefault(thread, []).append((document, place))
         elif isinstance(document, list) and not (document and _is_message(document[0])):
-            for index, item in enumerate(document):
-                yield _trace(item, at(place, f"[{index}]"), reading)
+            yield from (_trace(item, within, reading) for item, within in placed(document, place))
         elif isinstance(document, list) and any(map(_thread, document)):
-            rows = ((row, at(place, f"[{index}]")) for index, row in enumerate(document))
-            yield from traces(rows, reading)
+            yield from traces(placed(document, place), reading)
         else:
             yield _trace(document, place, reading)
     yield from _threads(loose, reading)

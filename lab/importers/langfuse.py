@@ -10,7 +10,7 @@ import msgspec
 from lab.errors import Place
 from lab.importers import feedback
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, fit, listed, moment, parsed, snake_keys, total
+from lab.importers.shapes import at, fit, listed, moment, parsed, placed, snake_keys, total
 from lab.importers.spans import Span, take_input, trace_of
 from lab.importers.trace import Trace
 
@@ -57,11 +57,8 @@ def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:
     for document, place in documents:
         if isinstance(document, dict) and "data" in document and "id" not in document:
             document, place = document["data"], at(place, ".data")
-        if not isinstance(document, list):
-            yield _trace(document, place, reading)
-            continue
-        for index, item in enumerate(document):
-            yield _trace(item, at(place, f"[{index}]"), reading)
+        for item, within in placed(document, place):
+            yield _trace(item, within, reading)
 
 
 def _trace(raw: Any, place: Place, reading: Reading) -> Trace:

@@ -11,7 +11,7 @@ import msgspec
 
 from lab.errors import InputError, Place
 from lab.importers.dialects import plain_parts, unboxed
-from lab.importers.shapes import at, fit, literal, parsed, snake_keys, stamp
+from lab.importers.shapes import at, fit, literal, parsed, placed, snake_keys, stamp
 from lab.importers.trace import Said, Step, text_of
 
 _ROLES = {"human": "user", "developer": "system"}
@@ -82,7 +82,7 @@ class Conversation:
         self._time: datetime | None = None
 
     def read(self, messages: list[Any], place: Place) -> list[Said | Step]:
-        return self.read_each((m, at(place, f"[{index}]")) for index, m in enumerate(messages))
+        return self.read_each(placed(messages, place))
 
     def read_each(self, messages: Iterable[tuple[Any, Place]]) -> list[Said | Step]:
         for message, place in messages:

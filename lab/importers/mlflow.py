@@ -13,7 +13,7 @@ from lab.errors import InputError, Place
 from lab.importers import feedback
 from lab.importers.otel import RawSpan, attributes_of, bare_span
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, fit, listed, parsed, total
+from lab.importers.shapes import at, fit, listed, parsed, placed, total
 from lab.importers.spans import Span, trace_of
 from lab.importers.trace import Trace, text_of
 
@@ -56,11 +56,8 @@ def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:
     for document, place in documents:
         if isinstance(document, dict) and "traces" in document:
             document, place = document["traces"], at(place, ".traces")
-        if not isinstance(document, list):
-            yield _trace(document, place, reading)
-            continue
-        for index, item in enumerate(document):
-            yield _trace(item, at(place, f"[{index}]"), reading)
+        for item, within in placed(document, place):
+            yield _trace(item, within, reading)
 
 
 def _trace(raw: Any, place: Place, reading: Reading) -> Trace:

@@ -68,6 +68,13 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def placed(value: Any, place: Place) -> Iterable[tuple[Any, Place]]:
+    """The items of a list, or else the value itself, each with its place."""
+    if not isinstance(value, list):
+        return [(value, place)]
+    return ((item, at(place, f"[{index}]")) for index, item in enumerate(value))
+
+
 def snake_keys(value: Any) -> Any:
     """An object's own keys in snake case, for formats that are written both ways."""
     return {_snake(key): item for key, item in value.items()} if isinstance(value, dict) else value

@@ -11,7 +11,7 @@ import msgspec
 from lab.errors import InputError, Place
 from lab.importers.messages import Conversation
 from lab.importers.reading import Documents, Reading
-from lab.importers.shapes import at, digest, fit, listed, moment, total
+from lab.importers.shapes import at, digest, fit, listed, moment, placed, total
 from lab.importers.trace import Said, Step, Trace
 
 _MARKS = {"traj", "reward", "simulations"}
@@ -66,8 +66,7 @@ def traces(documents: Documents, reading: Reading) -> Iterator[Trace]:
 
 def _traces(document: Any, place: Place, reading: Reading) -> Iterator[Trace]:
     if isinstance(document, list):
-        for index, run in enumerate(document):
-            yield _run(run, at(place, f"[{index}]"), reading)
+        yield from (_run(run, within, reading) for run, within in placed(document, place))
     elif isinstance(document, dict) and "traj" in document:
         yield _run(document, place, reading)
     else:
