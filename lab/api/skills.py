@@ -173,7 +173,9 @@ def _evaluate(
 ) -> list[EvalResult]:
     if out is not None:
         comparison.retract(Path(out))
-    suite = shadow.read_suite(Path(evals), map(str, [cases] if isinstance(cases, str) else cases))
+    suite = shadow.read_suite(
+        Path(evals), map(str, [cases] if isinstance(cases, str | int) else cases)
+    )
     opened = [open_skill(each, suite.skill_name) for each in given]
     door = (door or Door()).caching_in(out)
     for skill in opened:

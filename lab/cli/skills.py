@@ -1,11 +1,14 @@
 """`lab skill eval`, `compare`, `case` and `check`."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from lab.cli.calling import calling, counter
+from lab.cli.shared_options import Command, with_options
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -14,65 +17,68 @@ _MODEL = "As litellm names it, or NAME@URL."
 
 Evals = Annotated[Path, typer.Argument(help="The cases: shadow evals, or a common evals.json.")]
 Out = Annotated[Path, typer.Option(help="Where the results and the cache go.")]
-Judge = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Another model, to grade free-text expectations.")
-]
-Repeats = Annotated[int, typer.Option(help="How many times each case is run.")]
-Cases = Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this case. May repeat.")]
-Constrain = Annotated[
-    bool, typer.Option("--constrain", help="Ask the server to hold answers to a JSON schema.")
-]
 Track = Annotated[bool, typer.Option(help="Log the results in MLflow.")]
 
 
+@dataclass(frozen=True)
+class _Trials:
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another model, to grade the expectations.")
+    ] = None
+    repeats: Annotated[int, typer.Option(help="How many times each case is run.")] = 1
+    case: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this case. May repeat.")
+    ] = None
+    constrain: Annotated[
+        bool, typer.Option("--constrain", help="Ask the server to hold answers to a JSON schema.")
+    ] = False
+
+
+def _trying(command: Command) -> Command:
+    """Tracking is left to the command, so that a store in trouble cannot hide the summary."""
+
+    def keywords(case: list[str] | None, **others: Any) -> dict[str, Any]:
+        return others | {"cases": case or (), "track": False, "progress": counter("trials")}
+
+    return calling(with_options(command, "trials", _Trials, keywords))
+
+
 @commands.command("eval")
-@calling
+@_trying
 def evaluate(
     evals: Evals,
     skill: Annotated[str, typer.Option(metavar="DIR", help=_SKILL)],
     model: Annotated[str, typer.Option(metavar="NAME", help=_MODEL)],
     out: Out,
+    trials: Any,
     door: Any,
-    judge: Judge = None,
-    repeats: Repeats = 1,
-    case: Cases = None,
-    constrain: Constrain = False,
     track: Track = True,
 ) -> None:
     """Grade a skill on a model; nothing is sent to anyone. Exits 0, 1 or 3, as the gate does."""
     from lab.api.skills import eval_skill, track_eval
 
-    options = _options(out, door, judge, repeats, case, constrain)
-    result = eval_skill(evals, skill, model, **options)
-    print(f"{result}\n\n{_closing(out, options['door'])}", flush=True)
-    if track:
-        track_eval(result, out)
-    raise typer.Exit(result.exit_code)
+    door = door.caching_in(out)
+    result = eval_skill(evals, skill, model, out=out, door=door, **trials)
+    _finish(result, out, door, track_eval if track else None)
 
 
 @commands.command()
-@calling
+@_trying
 def compare(
     evals: Evals,
     skill: Annotated[list[str], typer.Option(metavar="DIR", help=f"{_SKILL} May repeat.")],
     model: Annotated[list[str], typer.Option(metavar="NAME", help=f"{_MODEL} May repeat.")],
     out: Out,
+    trials: Any,
     door: Any,
-    judge: Judge = None,
-    repeats: Repeats = 1,
-    case: Cases = None,
-    constrain: Constrain = False,
     track: Track = True,
 ) -> None:
     """Run every skill on every model. Exits 1 if a case that the first one passes is broken."""
     from lab.api.skills import compare_skills, track_comparison
 
-    options = _options(out, door, judge, repeats, case, constrain)
-    compared = compare_skills(evals, skill, model, **options)
-    print(f"{compared}\n\n{_closing(out, options['door'])}", flush=True)
-    if track:
-        track_comparison(compared, out)
-    raise typer.Exit(compared.exit_code)
+    door = door.caching_in(out)
+    result = compare_skills(evals, skill, model, out=out, door=door, **trials)
+    _finish(result, out, door, track_comparison if track else None)
 
 
 @commands.command("case")
@@ -127,23 +133,10 @@ def check(
         print(f"{suite.path}: {counted(len(suite.cases), 'case')}")
 
 
-def _options(
-    out: Path, door: Any, judge: str | None, repeats: int, cases: list[str] | None, constrain: bool
-) -> dict[str, Any]:
-    """Tracking is left to the command, so that a store in trouble cannot hide the summary."""
-    return {
-        "out": out,
-        "door": door.caching_in(out),
-        "judge": judge,
-        "repeats": repeats,
-        "cases": cases or (),
-        "constrain": constrain,
-        "track": False,
-        "progress": counter("trials"),
-    }
-
-
-def _closing(out: Path, door: Any) -> str:
+def _finish(result: Any, out: Path, door: Any, track: Callable[[Any, Path], str] | None) -> None:
     budget = door.budget
-    cost = f" and ${budget.cost:,.4f}" if budget.cost else ""
-    return f"This run spent {budget.tokens:,} tokens{cost}. Results are in {out}."
+    spent = f"{budget.tokens:,} tokens" + (f" and ${budget.cost:,.4f}" if budget.cost else "")
+    print(f"{result}\n\nThis run spent {spent}. Results are in {out}.", flush=True)
+    if track:
+        track(result, out)
+    raise typer.Exit(result.exit_code)

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from lab.display import drawn
 from lab.evals import output
 from lab.evals.compare.standings import Standings
 from lab.evals.shadow import summary
@@ -26,6 +27,8 @@ FORMAT = "replay-lab/skill-comparison@1"
 
 class SkillComparison:
     """The first skill is the baseline, on each model. With one skill, the first model is."""
+
+    _repr_html_ = drawn
 
     def __init__(self, found: Sequence[EvalResult], models: int) -> None:
         """`found` holds each skill's results on all the `models`, skill after skill."""
@@ -82,14 +85,28 @@ class SkillComparison:
 
     def to_json(self) -> dict[str, Any]:
         arms = [
-            {"variant": name, "folder": self.folder_of(name).as_posix(), "gate": arm.gate}
-            | {"skill": arm.skill, "model": arm.model, "baseline": self._baselines.get(name)}
+            {
+                "variant": name,
+                "folder": self.folder_of(name).as_posix(),
+                "gate": arm.gate,
+                "skill": arm.skill,
+                "model": arm.model,
+                "baseline": self._baselines.get(name),
+            }
             for name, arm in self.arms.items()
         ]
         first = next(iter(self.arms.values()))
-        head = {"format": FORMAT, "gate": self.gate, "reasons": self.reasons, "broken": self.broken}
-        head |= {"evals": first.evals, "judge": first.judge, "repeats": first.repeats}
-        return head | {"arms": arms} | self.standings.to_json()
+        return {
+            "format": FORMAT,
+            "gate": self.gate,
+            "reasons": self.reasons,
+            "broken": self.broken,
+            "evals": first.evals,
+            "judge": first.judge,
+            "repeats": first.repeats,
+            "arms": arms,
+            **self.standings.to_json(),
+        }
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         retract(Path(folder))

@@ -41,7 +41,7 @@ def cases_from(
         if (found := _latest_use(earlier, name)) and "expected_action" not in checks
     }
     cases = [_step_case(earlier, correction, name, *found) for name, found in steps.items()]
-    return [case | checks for case in cases or [_answer_case(earlier, correction)]]
+    return [{**case, **checks} for case in cases or [_answer_case(earlier, correction)]]
 
 
 def add_cases(path: Path, cases: Sequence[dict[str, Any]]) -> list[str]:

@@ -13,6 +13,7 @@ import msgspec
 import polars as pl
 
 from lab.activity.skills import SKILL_FILE
+from lab.display import drawn
 from lab.evals import output
 from lab.evals.shadow import summary
 from lab.workbench.evidence import EVAL
@@ -26,7 +27,12 @@ KIND = "skill-eval"
 FORMAT = "replay-lab/eval@1"
 EXPECTATION = "expectation"
 
-_TALLIES = {"fail": "failed", "error": "errors", "ungraded": "ungraded", "pass": "passed"}
+_TALLIES: dict[Outcome, str] = {
+    "fail": "failed",
+    "error": "errors",
+    "ungraded": "ungraded",
+    "pass": "passed",
+}
 _COLUMNS = {
     **dict.fromkeys(("case", "name", "group"), pl.String),
     "repeat": pl.Int64,
@@ -121,6 +127,8 @@ class EvalResult:
     evals: EvalsStamp
     repeats: int
     trials: tuple[Trial, ...]
+
+    _repr_html_ = drawn
 
     @cached_property
     def counts(self) -> dict[str, int]:

@@ -131,7 +131,7 @@ class Session:
             values = self._talk.values(briefing.checkpoint_request(self._id, turn.run_id), schema)
         except Invalid as invalid:
             return Check("expected_checkpoint", "fail", str(invalid))
-        checkpoint = values[0] if len(values) == 1 else values
+        checkpoint: Any = values[0] if len(values) == 1 else values
         faults = list(
             checkpoints.faults(
                 checkpoint,

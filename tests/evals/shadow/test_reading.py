@@ -47,6 +47,7 @@ def test_a_faulty_case_is_refused(bench, cases, told):
     [
         (b'{"evals": [\n{"id": 1,}]}', "evals.json:2"),
         (b"", "not valid JSON"),
+        (b'{"evals": [NaN]}', "`NaN` is not a JSON number"),
         (b"[]", "not an evals file"),
         (b'{"evals": [], "evals": []}', "stands twice"),
         ('{"skill_name": "同事"}'.encode("gbk"), "save it as UTF-8"),
