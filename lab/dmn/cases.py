@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
+from lxml.etree import QName
+
 from lab import feel
 from lab.dmn.document import child, children, name_of, tag, text_of
-from lab.errors import InputError, Place
+from lab.errors import InputError, Place, did_you_mean
 from lab.xmlfile import Element
 
 _XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
@@ -24,7 +26,6 @@ class Node:
     name: str
     namespace: str | None
     value: feel.Value
-    is_error: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Suite:
 
 
 def read_suite(root: Element, path: Path) -> Suite:
+    _refuse_others(root, ("modelName", "labels", "testCase"), str(path))
     written = text_of(child(root, "modelName")).strip()
     models = [path.parent / written] if written else list(path.parent.glob("*.dmn"))
     if len(models) != 1:
@@ -56,7 +58,21 @@ def read_suite(root: Element, path: Path) -> Suite:
     return Suite(models[0], tuple(_case(xml, number, str(path)) for number, xml in cases))
 
 
+def _refuse_others(xml: Element, expected: tuple[str, ...], file: str) -> None:
+    """A misspelt case or result would go unchecked, and the run would pass."""
+    for inner in xml.iterchildren("*"):
+        name, is_own = tag(inner), QName(inner).namespace == QName(xml).namespace
+        if name not in ("description", "extensionElements") and not (is_own and name in expected):
+            help = "put it in the file's namespace" if name in expected else None
+            raise InputError(
+                f"`<{name}>` cannot stand in `<{tag(xml)}>`",
+                Place(file, inner.sourceline),
+                help or did_you_mean(name, expected) or "remove it",
+            )
+
+
 def _case(xml: Element, number: int, file: str) -> Case:
+    _refuse_others(xml, ("inputNode", "resultNode"), file)
     place = Place(file, xml.sourceline)
     inputs = tuple(_node(node, node, file) for node in children(xml, "inputNode"))
     results = tuple(_node(n, child(n, "expected"), file) for n in children(xml, "resultNode"))
@@ -72,7 +88,7 @@ def _node(xml: Element, holder: Element | None, file: str) -> Node:
         place = Place(file, xml.sourceline)
         raise InputError(f"the result `{name_of(xml)}` has no `<expected>` value", place)
     value = None if holder is None else _value(holder, file)
-    return Node(name_of(xml), xml.get("namespace"), value, is_error)
+    return Node(name_of(xml), xml.get("namespace"), value)
 
 
 def _value(xml: Element, file: str) -> feel.Value:

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lab.dmn.draft import upgrade_draft
+from lab.dmn.markup import check_markup
 from lab.errors import LabError, ModelError, Place
 from lab.xmlfile import Element, parse_xml
 
@@ -138,6 +139,8 @@ def _document(data: bytes, file: str) -> Document:
         )
     if tag(root) == "Definitions":
         upgrade_draft(root, file)
+    else:
+        check_markup(root, file)
     return Document(root, file, data)
 
 

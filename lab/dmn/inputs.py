@@ -91,5 +91,11 @@ def _shaped(value: feel.Value, type: types.Type | None) -> feel.Value:
     if isinstance(shape, types.ListOf) and isinstance(value, list):
         return [_shaped(item, shape.item) for item in value]
     if isinstance(shape, types.ContextOf) and isinstance(value, dict):
-        return value | {name: _shaped(value.get(name), inner) for name, inner in shape.fields}
+        fields = {name: _shaped(value.get(name), inner) for name, inner in shape.fields}
+        if missing := {_folded(name): name for name in fields.keys() - value.keys()}:
+            for other in sorted(value.keys() - fields.keys()):
+                if meant := missing.get(_folded(other)):
+                    message = f"the field `{meant}` is missing, but `{other}` was given"
+                    raise UsageError(message, help=f"rename `{other}` to `{meant}`")
+        return value | fields
     return read_temporal(value, shape) if is_temporal(shape) else value

@@ -60,6 +60,16 @@ def test_a_broken_model_does_not_pass_for_null(cli, folder, content):
     assert run_cases(cli, folder, case(1, None))[:2] == (1, (0, 1, 0))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("testCase", "testcase"), ("inputNode", "input"), ("<testCase>", '<testCase xmlns="">')],
+)
+def test_a_misspelt_element_does_not_drop_a_case(cli, folder, old, new):
+    code, _, err = run_cases(cli, folder, case(1, 0), case(1, None).replace(old, new))
+    assert code == 2
+    assert "cases.xml:3" in err
+
+
 def test_only_the_cases_that_need_java_are_skipped(cli, folder):
     java = knowledge("f", [], "1", kind="Java"), decision("Java", "f()")
     (folder / "discount.dmn").write_bytes(xml(*java, decision("Discount", RATES)))

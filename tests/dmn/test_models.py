@@ -222,6 +222,33 @@ def test_a_bad_model_is_refused_with_its_line(members, message, line):
     assert str(raised.value.place) == f"model.dmn:{line}"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("<text>5</text>", "5", "`<inputEntry>` holds bare text"),
+        ("<text>5</text>", "<Text>5</Text>", "did you mean `<text>`"),
+        ("<text>5</text>", "<value>5</value>", "no element `<value>`"),
+        ("<rule>", '<rule xmlns="">', "not in the model's namespace"),
+        ("<rule>", '<rule xmlns="http://www.omg.org/spec/DMN/20180521/MODEL/">', "namespace"),
+        ("defaultOutputEntry", "defaultOutput", "did you mean `<defaultOutputEntry>`"),
+        ("decisionTable", "decisiontable", "did you mean `<decisionTable>`"),
+        ("hitPolicy", "hitpolicy", "did you mean `hitPolicy`"),
+        ("aggregation", "aggregator", "did you mean `aggregation`"),
+    ],
+)
+def test_a_slip_in_the_markup_is_not_passed_over(old, new, words):
+    rules = table("COLLECT:SUM", ["x"], ["5 -> 1"], outputs=[{"default": "7"}])
+    with pytest.raises(ModelError, match=words):
+        model(decision("D", rules.replace(old, new)))
+
+
+def test_a_misspelt_field_is_not_taken_for_null():
+    found = model(item("T", amount="number"), input_data("o", "T"), decision("D", "o.amount"))
+    assert found.decide("D", {"o": {"amount": 1, "Amount": 2}}) == 1
+    with pytest.raises(UsageError, match="`amount` is missing, but `Amount` was given"):
+        found.decide("D", {"o": {"Amount": 1}})
+
+
 @pytest.mark.parametrize("name", ["containsOnly", "D", "Number"])
 def test_an_unknown_function_never_passes_for_a_cell_that_does_not_match(name):
     logic = table("FIRST", ["x"], [f"{name}(?, [1]) -> 1", "- -> 2"])

@@ -88,7 +88,7 @@ class FlowFile:
         old = step
         for key in keys:
             old = old.get(key) if isinstance(old, Mapping) else None
-        if isinstance(old, Mapping) and isinstance(value, Mapping) and value:
+        if isinstance(old, Mapping) and isinstance(value, Mapping) and old.keys() & value.keys():
             for key in list(dict.fromkeys([*value, *old])):
                 self.assign(step, (*keys, key), value.get(key))
         else:
