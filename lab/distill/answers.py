@@ -15,7 +15,7 @@ from lab.distill.drafts import Draft
 from lab.distill.layout import Layout
 from lab.distill.mining import SURE
 from lab.distill.moments import Moment, Moments
-from lab.distill.search import Found, Search, Site, Stakes
+from lab.distill.search import UNBEARABLE, Found, Search, Site, Stakes, drawn_in
 from lab.distill.terms import terms_at
 from lab.distill.writing import cells, column, situation
 from lab.memory import jsontext
@@ -23,8 +23,6 @@ from lab.memory import jsontext
 _MOST_ROWS = 6
 _MOST_ANSWERS = 6
 _UNANIMOUS = 20
-_MARGIN = 0.5
-"""A row need not pay for all the conditions tried: held-out groups have to bear it out."""
 
 
 def answer_tables(moments: Moments, activity: Activity, support: int) -> Iterator[Draft]:
@@ -47,7 +45,7 @@ def answer_tables(moments: Moments, activity: Activity, support: int) -> Iterato
                 *((step,), f"answer to {step}", tuple(tasks)),
                 objections=("history does not show when the answer would be another",),
             )
-        elif rows := _rows(step, asked, answers, groups, support):
+        elif rows := _rows(step, asked, answers, groups, _firsts(tasks), support):
             cases = "; ".join(f"{answer} when {situation(row.conditions)}" for answer, row in rows)
             evidence = tuple(tasks[at] for _, row in rows for at in sorted(row.units))
             yield Draft(
@@ -59,7 +57,12 @@ def answer_tables(moments: Moments, activity: Activity, support: int) -> Iterato
 
 
 def _rows(
-    step: str, asked: Sequence[Moment], answers: Sequence[str], groups: Sequence[str], support: int
+    step: str,
+    asked: Sequence[Moment],
+    answers: Sequence[str],
+    groups: Sequence[str],
+    firsts: set[int],
+    support: int,
 ) -> list[tuple[str, Found]]:
     """Each covers only questions that got its answer. Those left over still go to the person."""
     spread = Counter(answer for answer, _ in set(zip(answers, groups, strict=True)) if answer)
@@ -70,16 +73,21 @@ def _rows(
     site = Site(step, layout, conditions_of(terms_at(asked, support), groups, layout))
     rows: list[tuple[str, Found]] = []
     for answer in usual[:_MOST_ANSWERS]:
-        left = {at for at, given in enumerate(answers) if given == answer}
-        others = set(range(len(asked))) - left
+        others = {at for at, given in enumerate(answers) if given != answer}
+        left = firsts - others
         while left and others and len(rows) < _MOST_ROWS:
             catch = log(1 + len(others) / len(left))
-            stakes = Stakes(catch, 1e6, _MARGIN, SURE, support, support, 0.0)
+            stakes = Stakes(catch, UNBEARABLE, 1.0, SURE, support, support, 0.0)
             if (row := Search(site, left, others, stakes).best()) is None:
                 break
-            rows.append((answer, row))
+            rows.append((answer, drawn_in(row)))
             left -= row.units
     return rows
+
+
+def _firsts(places: Sequence[tuple[str, int]]) -> set[int]:
+    """A question that a task asks again mostly follows a correction, which dictates the answer."""
+    return set({task: at for at, (task, _) in reversed(list(enumerate(places)))}.values())
 
 
 def _table(name: str, rows: Sequence[tuple[str, Sequence[Condition]]]) -> AddTable:

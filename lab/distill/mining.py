@@ -12,7 +12,7 @@ from lab.distill.chance import depends_on_the_view
 from lab.distill.conditions import conditions_of
 from lab.distill.layout import Layout
 from lab.distill.moments import SUBMISSION, Moment, Moments
-from lab.distill.search import Found, Search, Site, Stakes
+from lab.distill.search import UNBEARABLE, Found, Search, Site, Stakes
 from lab.distill.terms import terms_at
 
 WRONG_LABELS = 0.05
@@ -73,7 +73,7 @@ class Miner:
             # One lost win outweighs as many catches as there are right labels to a wrong one,
             # unless the rule may put it down to that.
             loss = max(3 * catch, log(1 / WRONG_LABELS)) * self.win_weight
-            stakes = replace(stakes, catch=catch, loss=loss if stakes.most_lost else 1e6)
+            stakes = replace(stakes, catch=catch, loss=loss if stakes.most_lost else UNBEARABLE)
             best: Found | None = None
             for at in sorted(hopes, key=hopes.__getitem__, reverse=True):
                 if best and best.worth >= hopes[at]:

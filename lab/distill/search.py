@@ -15,8 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lab.distill.conditions import Condition
+from lab.distill.conditions import Condition, Numbers
 from lab.distill.layout import Layout
+
+UNBEARABLE = 1e6
+"""A loss that no gain makes up for."""
 
 _DEPTH = 3
 _BEAM = 8
@@ -24,6 +27,7 @@ _POLISHED = 3
 _CLOSE_LOOKS = 24
 _AMPLE_WITNESSES = 10
 _KEPT = 0.8
+_DRAWN_IN = 4
 
 
 class Site(NamedTuple):
@@ -203,9 +207,7 @@ class Search:
         return max([*filter(None, fewer), conditions], key=self._worth)
 
     def _moved(self, condition: Condition, within: int) -> Condition:
-        assert condition.scale is not None
-        layout, sign = self._layout, 1 if condition.comparison[0] == ">" else -1
-        numbers = condition.scale.numbers * sign
+        layout, numbers = self._layout, _signed(condition)
         inside = layout.truths(within) & np.isfinite(numbers)
         levels = np.unique(numbers[inside])
         if len(levels) < 2:
@@ -222,8 +224,36 @@ class Search:
             if stride == 1:
                 break
             low, high = max(1, level - stride), min(len(levels) - 1, level + stride)
-        threshold, is_reached = _roundest(float(levels[level - 1]), float(levels[level]))
-        return condition.at(condition.comparison[0] + "=" * is_reached, threshold * sign, layout)
+        lowest, floor = level, max(1, level - _CLOSE_LOOKS)
+        while lowest > floor and merit(lowest - 1)[0] == merit(level)[0]:
+            lowest -= 1
+        return _between(condition, float(levels[lowest - 1]), float(levels[level]), layout)
+
+
+def drawn_in(found: Found) -> Found:
+    """With each threshold moved off the edge of what was seen, to a round number within."""
+    layout, inside = found.site.layout, found.site.layout.truths(found.moments)
+    conditions = []
+    for each in found.conditions:
+        levels = np.unique(_signed(each)[inside]) if each.scale else np.empty(0)
+        if len(levels) < _DRAWN_IN * 2:
+            conditions.append(each)
+        else:
+            inner = levels[max(2, min(len(levels) // _DRAWN_IN, _CLOSE_LOOKS))]
+            conditions.append(_between(each, float(levels[1]), float(inner), layout))
+    return found._replace(conditions=tuple(conditions))
+
+
+def _signed(condition: Condition) -> Numbers:
+    """Its numbers, turned so that it holds for the greater ones."""
+    assert condition.scale is not None
+    return condition.scale.numbers * (1 if condition.comparison[0] == ">" else -1)
+
+
+def _between(condition: Condition, outside: float, inside: float, layout: Layout) -> Condition:
+    threshold, is_reached = _roundest(outside, inside)
+    side = condition.comparison[0]
+    return condition.at(side + "=" * is_reached, threshold if side == ">" else -threshold, layout)
 
 
 def _roundest(allowed: float, refused: float) -> tuple[Decimal, bool]:

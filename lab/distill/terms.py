@@ -21,6 +21,7 @@ from lab.distill.records import ARGS, STEPS, UNUSABLE, Field, Record, results_of
 Kind: TypeAlias = Literal["number", "truth", "text", "date", "pseudonym", "record"]
 
 _MOST = 600
+_PRIVATE_PARENTS = (("name",), ("address",))
 _KINDS: dict[type, Kind] = {
     int: "number",
     Decimal: "number",
@@ -118,11 +119,12 @@ def _terms_of(
     elif kind == "text" and (days := _days(values)):
         day = text if all(len(v) == 10 for v in values if v) else f"substring({text}, 1, 10)"
         yield replace(term, text=f"date({day})", kind="date", values=days, follows_record=False)
+    elif record.kind == "clock":
+        yield replace(term, kind="date")
     else:
-        yield replace(term, kind="date") if record.kind == "clock" else term
-
-
-_PRIVATE_PARENTS = (("name",), ("address",))
+        yield term
+        if kind == "number" and len({value > 0 for value in values if value}) == 2:
+            yield replace(term, text=f"abs({text})", values=[v and abs(v) for v in values])
 
 
 def _kind(values: list[Any], is_list: bool) -> Kind | None:

@@ -109,8 +109,8 @@ class Tried:
             return lost + lost_here > 0
         if lost + lost_here > MOST_LOST * (fitted.caught + held_out.caught):
             return True
-        noise, level = (WRONG_LABELS, _RARE) if lost or weight > 1 else (_LEAST_NOISE, _UNLIKELY)
-        return _at_least(lost_here, lost_here + held_out.caught, noise) < level
+        noise = WRONG_LABELS if lost or weight > 1 else _LEAST_NOISE
+        return _at_least(lost_here, lost_here + held_out.caught, noise) < _RARE
 
 
 def try_all(drafts: Mapping[Draft, Split], dataset: Dataset, baseline: Activity) -> list[Tried]:
@@ -162,9 +162,11 @@ def _faults(replay: Replay, known: Collection[str]) -> Iterator[str]:
 
 
 def _at_least(count: int, trials: int, chance: float) -> float:
-    from scipy.special import bdtrc
+    if not count:
+        return 1.0
+    from scipy.special import bdtrc  # slow to import
 
-    return float(bdtrc(count - 1, trials, chance)) if count else 1.0
+    return float(bdtrc(count - 1, trials, chance))
 
 
 def _is_missed(helped: int, fitted: Figures, held_out: Figures) -> bool:

@@ -15,9 +15,8 @@ _PERSON_OR_PROSE_WORD = re.compile(
     "|mobile|address|street|city|zip|postcode|dob|birth(day)?"
     "|message|comment|note|summary|description|text|thought|title"
 )
-_LOOKUP_WORD = re.compile(
-    "get|list|search|find|look(up)?|fetch|read|query|check|view|calculate|think"
-)
+_LOOKUP = re.compile("get|list|search|find|look(up)?|fetch|read|query|check|view|calculate|think")
+_CHINESE_LOOKUP = "查", "搜索", "获取", "读取", "计算"
 _CHINESE_ID = re.compile("号$|编码|标识")
 _CHINESE_PERSON_OR_PROSE = re.compile(
     "名$|名称|名字|人$|员$|电话|手机|邮箱|地址|备注|说明|描述|留言"
@@ -84,9 +83,7 @@ def name(field: str) -> str:
 def names_a_lookup(step: str) -> bool:
     """A guess, for traces that do not say which of their tools write."""
     first = (_WORDS.findall(step) or [""])[0].lower()
-    return bool(_LOOKUP_WORD.fullmatch(first)) or step.startswith(
-        ("查", "搜索", "获取", "读取", "计算")
-    )
+    return bool(_LOOKUP.fullmatch(first)) or step.startswith(_CHINESE_LOOKUP)
 
 
 def without_ids(text: str) -> str:
