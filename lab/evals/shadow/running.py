@@ -73,8 +73,7 @@ def _trial(repeat: int, case: Case, arm: _Arm) -> Trial:
     actions = case.actions if case.task is None else None
     system = briefing.system(arm.skill, arm.references, actions)
     talk = Conversation(arm.client, repeat, system, arm.references)
-    schema = case.actions.reply_schema(arm.references) if arm.constrain else None
-    session = Session(case, talk, schema)
+    session = Session(case, talk, constrain=arm.constrain)
     checks: list[Check] = []
     opinions, error = list(judge.not_graded(case)), None
     try:

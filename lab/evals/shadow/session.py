@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lab.evals.shadow import briefing, checkpoints, checks
@@ -15,8 +15,9 @@ from lab.evals.shadow.results import Check
 
 
 class Session:
-    def __init__(self, case: Case, talk: Conversation, schema: Mapping[str, Any] | None) -> None:
-        self._case, self._talk, self._schema = case, talk, schema
+    def __init__(self, case: Case, talk: Conversation, *, constrain: bool) -> None:
+        self._case, self._talk = case, talk
+        self._shape = case.actions.reply_schema if constrain else None
         self._id = ""
         self._mode: Mode = "start"
         self._is_waiting = False
@@ -38,7 +39,7 @@ class Session:
 
     def _first_action(self, turn: Turn) -> Iterator[Check]:
         values = self._talk.values(
-            briefing.event(turn.event, turn.run_id, turn.allowed), self._schema
+            briefing.event(turn.event, turn.run_id, turn.allowed), self._shape
         )
         if len(values) > 1:
             raise Invalid(f"the answer holds {len(values)} JSON values, not one ActionRequest")
@@ -84,7 +85,7 @@ class Session:
         )
         requests: list[Request] = []
         while True:
-            for value in self._talk.values(message, self._schema):
+            for value in self._talk.values(message, self._shape):
                 several = value if isinstance(value, list) and value else [value]
                 requests += [self._case.actions.request(each, turn.allowed) for each in several]
             if self._excess(requests) or self._case.actions[requests[-1].action].final:
@@ -126,9 +127,9 @@ class Session:
         return Check("receipt", "error", f"{doubt}; tell them apart by `forbidden_text_pattern`")
 
     def _checked_checkpoint(self, turn: Turn) -> Check:
-        schema = checkpoints.SCHEMA.json if self._schema else None
+        shape = (lambda _: checkpoints.SCHEMA.json) if self._shape else None
         try:
-            values = self._talk.values(briefing.checkpoint_request(self._id, turn.run_id), schema)
+            values = self._talk.values(briefing.checkpoint_request(self._id, turn.run_id), shape)
         except Invalid as invalid:
             return Check("expected_checkpoint", "fail", str(invalid))
         checkpoint: Any = values[0] if len(values) == 1 else values

@@ -116,7 +116,15 @@ def test_a_reference_is_sent_only_when_asked_for(bench):
     assert "少说多做" not in bench.sent
     assert bench.trial(ANY, READ, reply("好")).references == ("references/规则.md",)
     assert "少说多做" in bench.sent
-    assert "never answered" in bench.trial(ANY, READ).why
+
+
+def test_a_model_cannot_read_for_ever(bench):
+    write_skill(bench.folder, files={"references/规则.md": "少说多做"})
+    assert "again, and never answered" in bench.trial(ANY, READ, constrain=True).why
+    offered = ["read_skill_file" in str(each["response_format"]) for each in bench.server.requests]
+    assert offered == [True, False]
+    guesses = [READ | {"payload": {"path": f"{n}.md"}} for n in range(20)]
+    assert "more than 12 files" in bench.trial(ANY, *guesses).why
 
 
 def test_a_case_that_checks_nothing_does_not_pass(bench):
