@@ -40,7 +40,8 @@ class ActivityMemory:
 
     def distill(self, entries: Sequence[Entry]) -> None:
         dataset = Dataset.open(self._dataset) if self._dataset else None
-        if drawn := lessons_of_task(self._activity, entries, dataset):
+        drawn = lessons_of_task(self._activity, entries, dataset)
+        if {each.id for each in drawn} - {each.id for each in self._known}:
             with _noting("this task's lessons were not kept; `lab distill` draws them again"):
                 if self._tracked.add(drawn):
                     self._fresh_until = 0.0

@@ -101,7 +101,7 @@ def track(store: Store, result: Replay, newest: Dataset, reports: Files) -> str:
     dataset = verdict["dataset"]
     return store.log(
         _KIND,
-        f"{result.candidate.name} {result.candidate.hash[:12]}",
+        f"{result.gate}: {result.candidate.name} {result.candidate.hash[:12]}",
         params={
             "gate": result.gate,
             "activity": result.candidate.name,

@@ -11,6 +11,7 @@ from lab.tracking.client import DEFAULTS
 from lab.tracking.store import Store
 
 HOST = "127.0.0.1"
+_UNUSED = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
 def server_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
@@ -42,5 +43,5 @@ def server_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
     arguments = [word for option in options.items() for word in option]
     return (
         [sys.executable, "-m", "mlflow", "server", *arguments],
-        {**environment, **DEFAULTS, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        {**environment, **DEFAULTS, **_UNUSED},
     )

@@ -8,7 +8,20 @@ import lab
 from lab.tracking.store import Store
 from tests.workbench.shop import fail, order, shop, wins
 
-BASE = shop()
+SIMULATION = """
+data = '{wish: whole(1, 30)}'
+
+[[agent]]
+step = "draft"
+args = '{discount: if refused("draft") + refused("submit") > 0 then 5 else input.data.wish}'
+writes = [{ object = "sales.order", patch = '{discount: args.discount}' }]
+
+[[owner]]
+when = 'sales.order.discount > 20'
+verdict = "terminate"
+comment = "折扣太高"
+"""
+BASE = shop(files={"simulation.toml": SIMULATION})
 
 
 def capped(limit, base=BASE):

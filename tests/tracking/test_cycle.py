@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,20 +16,10 @@ import polars as pl
 import pytest
 
 import lab
-from lab.api.demo import example
 from lab.host import ScriptedDesk
 from tests.tracking.kit import BASE, SAFE, free_port, mlflow_client, runs_of
 
 BY = ("--by", "the owner")
-REQUEST = {
-    "request_id": "R1",
-    "customer_id": "C1",
-    "product": "pump",
-    "quantity": 10,
-    "requested_discount": 7,
-    "delivery_weeks": 2,
-}
-CUSTOMER = {"crm.customer": {"tier": "standard", "region": "north", "overdue": 0}}
 
 # Loaded by each Python process of the server. It stops and notes any step off this machine.
 WATCH = """
@@ -45,13 +36,6 @@ open(os.environ["CALLS"], "a").close()
 """
 
 
-@pytest.fixture(scope="module")
-def quotes(tmp_path_factory):
-    path = tmp_path_factory.mktemp("quotes") / "tasks"
-    lab.simulate(example("quotation/baseline"), tasks=150, seed=1, into=path)
-    return path
-
-
 def fetch(url, **headers):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(urllib.request.Request(url, headers=headers), timeout=30) as reply:
@@ -64,6 +48,7 @@ def served(folder):
     (folder / "sitecustomize.py").write_text(WATCH)
     environment = {
         **{name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ},
+        "MLFLOW_TRACKING_URI": f"sqlite:///{folder}/mlflow.db",
         "PYTHONPATH": str(folder),
         "CALLS": str(folder / "calls"),
     }
@@ -87,46 +72,47 @@ def served(folder):
 
 
 def offered(place, **options):
-    """The discount that the same request gets, and the versions that its task ran under."""
+    """The discount that the same wish gets, and the versions that its task ran under."""
     options |= {"into": f"{place}/tasks", "workspace": f"{place}.sqlite"}
-    task = lab.run("quotation@live", REQUEST, ledger=CUSTOMER, task="t", **options)
-    drafts = [e for e in task.entries if e.name == "draft_quote" and e.status == "allowed"]
+    task = lab.run("shop@live", {"wish": 28}, task="t", **options)
+    drafts = [e for e in task.entries if e.name == "draft" and e.status == "allowed"]
     return drafts[-1].detail["discount"], {entry.envelope.version for entry in task.entries}
 
 
-def go_the_whole_way(cli, quotes):
-    assert cli("activity", "install", example("quotation/baseline"), *BY).code == 0
-    first = lab.open_activity("quotation@1").hash
-    assert offered("before") == (7, {first})
+def go_the_whole_way(cli):
+    assert cli("simulate", "shop@live", "--tasks", 200, "--into", "orders").code == 0
+    assert offered("before") == (28, {BASE.hash})
 
-    distill = ("distill", quotes, "--activity", "quotation@live", "--out", "distilled")
-    assert cli(*distill).code == 0
-    (proposal,) = lab.proposals("quotation")
+    assert cli("distill", "orders", "--activity", "shop@live", "--out", "distilled").code == 0
+    (proposal,) = lab.proposals("shop")
     assert proposal.status == "candidate"
     assert proposal.lessons
-    assert set(proposal.lessons) <= {kept.lesson.id for kept in lab.lessons("quotation")}
+    assert set(proposal.lessons) <= {kept.lesson.id for kept in lab.lessons("shop")}
     assert cli("proposal", "approve", proposal.id, *BY).code == 2
 
-    gate = ("proposal", "replay", proposal.id, quotes, "--out", "gate", "--no-report")
+    gate = ("proposal", "replay", proposal.id, "orders", "--out", "gate", "--no-report")
     assert cli(*gate).code == 0
     assert cli("proposal", "approve", proposal.id, *BY).code == 0
     assert offered("after") == (5, {proposal.candidate})
     release = ScriptedDesk({"release": {"verdict": "release"}})
-    assert offered("before", resume=True, desk=release) == (7, {first})
+    assert offered("before", resume=True, desk=release) == (28, {BASE.hash})
 
-    assert cli("activity", "rollback", "quotation", *BY).code == 0
-    assert offered("undone") == (7, {first})
+    assert cli("activity", "rollback", "shop", *BY).code == 0
+    assert offered("undone") == (28, {BASE.hash})
     return proposal
 
 
 @pytest.mark.usefixtures("project")
-def test_from_failures_to_a_released_rule_and_back(cli, quotes):
-    proposal = go_the_whole_way(cli, quotes)
+def test_from_failures_to_a_released_rule_and_back(cli):
+    proposal = go_the_whole_way(cli)
+    again = cli("distill", "orders", "--activity", "shop@live", "--out", "distilled")
+    assert "New lessons: none" in again.out
+    assert len(lab.proposals()) == 1
 
     (run,), verdict = runs_of("gates"), json.loads(Path("gate/verdict.json").read_text())
     params, metrics = run.data.params, run.data.metrics
     assert (params["baseline"], params["candidate"]) == (proposal.baseline, proposal.candidate)
-    assert params["dataset_version"] == str(lab.Dataset.open(quotes).version)
+    assert params["dataset_version"] == str(lab.Dataset.open("orders").version)
     assert metrics["failures.caught"] == verdict["failures"]["caught"] > 0
     table = mlflow_client().download_artifacts(run.info.run_id, "attempts.parquet", ".")
     assert pl.read_parquet(table).equals(pl.read_parquet("gate/attempts.parquet"))
@@ -134,10 +120,14 @@ def test_from_failures_to_a_released_rule_and_back(cli, quotes):
     assert f"{proposal.id} (released)" in shown
 
 
-def test_the_same_on_a_server_and_with_the_server_down(cli, quotes, project, tmp_path, monkeypatch):
+def test_the_same_on_a_server_and_with_the_server_down(
+    cli, project, empty_store, tmp_path, monkeypatch
+):
+    shutil.copyfile(empty_store, tmp_path / "mlflow.db")
     with served(tmp_path) as url:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", url.replace("//", "//me:secret@"))
-        go_the_whole_way(cli, quotes)
+        lab.install(BASE, by="the owner")
+        go_the_whole_way(cli)
         assert runs_of("gates")[0].info.artifact_uri.startswith("mlflow-artifacts:")
         assert "<title>MLflow</title>" in fetch(url)
         with pytest.raises(urllib.error.HTTPError, match="403"):
@@ -150,7 +140,7 @@ def test_the_same_on_a_server_and_with_the_server_down(cli, quotes, project, tmp
     assert "secret" not in str(down.value)
     assert json.loads(Path("kept/verdict.json").read_text())["gate"] == "pass"
 
-    distilled = cli("distill", "tasks", "--activity", example("quotation/baseline"), "--out", "d")
+    distilled = cli("distill", "tasks", "--activity", "kept/models/" + BASE.hash[:12], "--out", "d")
     assert distilled.code == 2
     assert "the results are in d, but were not tracked" in distilled.err
     assert Path("d/lessons.json").is_file()
