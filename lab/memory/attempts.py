@@ -18,17 +18,24 @@ _SETBACK = ((_type == "verdict") & (_status == "rejected")) | (
 _WORK = _type.is_in(["request", "call", "write", "drop", "command", "submit"])
 
 
-def in_task_order(entries: pl.DataFrame) -> pl.DataFrame:
-    """The entries, each task's together and in sequence, with `number` counting tasks from 0."""
+def task_order(entries: pl.DataFrame) -> pl.DataFrame:
+    """Each entry's `row` and its task's `number` from 0, with a task's entries in sequence."""
     runs = entries.get_column("task").rle().struct.unnest()
-    numbered = entries.with_columns(number=pl.col("task").rle_id())
-    if runs.get_column("value").n_unique() < runs.height:
-        # Late entries stand apart from their task. Sorting integers beats sorting the ids.
-        first_run = runs.with_row_index().select(pl.col("index").min().over("value"))
-        renumber = first_run.to_series().rank("dense") - 1
-        numbered = numbered.with_columns(number=renumber.gather(numbered.get_column("number")))
-    position = numbered.select(pl.col("number").cast(pl.Int64) * 2**32 + _seq).to_series()
-    return numbered if position.is_sorted() else numbered[position.arg_sort()]
+    numbers = runs.with_row_index().select(pl.col("index").min().over("value").rank("dense") - 1)
+    # Late entries stand apart from their task. Sorting runs beats sorting entries.
+    runs = runs.select("len", end=pl.col("len").cum_sum(), number=numbers.to_series())
+    rows = pl.int_ranges(pl.col("end") - pl.col("len"), "end", dtype=pl.UInt32)
+    order = runs.sort("number", maintain_order=True).select("number", row=rows).explode("row")
+    seqs = entries.get_column("seq").gather(order.get_column("row"))
+    position = order.get_column("number").cast(pl.Int64) * 2**32 + seqs
+    return order if position.is_sorted() else order[position.arg_sort()]
+
+
+def in_task_order(entries: pl.DataFrame) -> pl.DataFrame:
+    """The entries in `task_order`, with their `number`."""
+    order = task_order(entries)
+    ordered = entries if order["row"].is_sorted() else entries[order["row"]]
+    return ordered.with_columns(order["number"])
 
 
 def attempts(entries: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
@@ -45,20 +52,44 @@ def attempts_of_ordered(entries: pl.DataFrame) -> pl.DataFrame:
     `first` is the seq at which the attempt begins, `label_entry` the seq that its label comes from,
     and `verdict_detail` and `signal_detail` may hold a person's corrections.
     """
+    signals = entries.select("number", "group", "type").filter(_type == "signal")
+    return described(outline(entries.with_row_index("row")), entries, signals)
+
+
+def described(outlined: pl.DataFrame, entries: pl.DataFrame, signals: pl.DataFrame) -> pl.DataFrame:
+    """An `outline` with what its rows hold. `signals` has each signal's `number` and `group`."""
+    starts = entries.select("task", "group", "version", "llm", "source", "time")[outlined["start"]]
+    late = signals.select("number", "group").drop_nulls().unique("number", keep="last")
+    regrouped = outlined.select("number").join(late, "number", "left", maintain_order="left")
+    said = entries["detail"].gather(outlined["signal"])
+    known = said.drop_nulls().unique()
+    from_entry = known.str.json_path_match("$.from_entry").cast(pl.Int32, strict=False)
+    return starts.with_columns(
+        *outlined.select("attempt", "label", "number", "first"),
+        group=pl.coalesce(regrouped["group"], "group", "task"),
+        label_entry=said.replace_strict(known, from_entry, default=None, return_dtype=pl.Int32),
+        verdict_detail=entries["detail"].gather(outlined["verdict"]),
+        signal_detail=said,
+    )
+
+
+def outline(entries: pl.DataFrame) -> pl.DataFrame:
+    """Each attempt's `label` and `first` seq, and the `row` of its `start`, `verdict` and `signal`.
+
+    It follows from each entry's type, status, seq and ref, so tasks alike in those share it.
+    """
+    entries = entries.select("number", "row", "seq", "type", "status", "ref")
     marks = entries.filter(_type.is_in(["start", "verdict", "control", "end", "signal"]))
     spans = _spans(entries, marks)
     signals = marks.filter(_type == "signal")
     endings = marks.filter(_type == "end").select("number", ending="status")
-    regrouped = signals.group_by("number").agg(late_group=pl.col("group").drop_nulls().last())
-    starts = marks.filter(_type == "start").select(
-        "number", "task", "group", "version", "llm", "source", "time"
-    )
+    starts = marks.filter(_type == "start").select("number", start="row")
     ended_badly = pl.col("is_last") & ~pl.col("ending").is_in(["released", "finished"])
     label = (
         pl.when(pl.col("setback") | ended_badly)
         .then(pl.lit("failure"))
-        .when(pl.col("signal").is_not_null())
-        .then("signal")
+        .when(pl.col("signalled").is_not_null())
+        .then("signalled")
         .when(pl.col("released") | (pl.col("is_last") & (pl.col("ending") == "released")))
         .then(pl.lit("win"))
         .otherwise(pl.lit("unlabelled"))
@@ -67,17 +98,9 @@ def attempts_of_ordered(entries: pl.DataFrame) -> pl.DataFrame:
         spans.lazy()
         .join(starts.lazy(), on="number")
         .join(endings.lazy(), on="number", how="left")
-        .join(regrouped.lazy(), on="number", how="left")
         .join(_last_signals(signals, spans).lazy(), on=["number", "attempt"], how="left")
         .sort("number", "attempt")
-        .select(
-            "task",
-            "attempt",
-            pl.coalesce("late_group", "group", "task").alias("group"),
-            label.alias("label"),
-            *("version", "llm", "source", "time", "number", "first", "label_entry"),
-            *("verdict_detail", "signal_detail"),
-        )
+        .select("number", "attempt", "first", "start", "verdict", "signal", label=label)
         .collect()
     )
 
@@ -85,15 +108,13 @@ def attempts_of_ordered(entries: pl.DataFrame) -> pl.DataFrame:
 def _spans(entries: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
     """A rejection or a stop closes an attempt. Another follows if more work or a release did."""
     releases = (
-        marks.filter(_RELEASE)
-        .group_by("number")
-        .agg(release=_seq.first(), comment=pl.first("detail"))
+        marks.filter(_RELEASE).group_by("number").agg(release=_seq.first(), comment=pl.first("row"))
     )
     setbacks = (
         marks.filter(_SETBACK)
         .join(releases, on="number", how="left", maintain_order="left")
         .filter(pl.col("release").is_null() | (_seq < pl.col("release")))
-        .select("number", last="seq", verdict_detail="detail", setback=True, released=False)
+        .select("number", last="seq", verdict="row", setback=True, released=False)
     )
     last_work = (
         entries.select("number", "seq", "type")
@@ -115,7 +136,7 @@ def _spans(entries: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
         .select(
             "number",
             last=pl.lit(2**31 - 1, setbacks.schema["last"]),
-            verdict_detail="comment",
+            verdict="comment",
             setback=False,
             released="released",
         )
@@ -135,15 +156,12 @@ def _spans(entries: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
 
 def _last_signals(signals: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
     """The latest signal about each attempt, which overrules earlier ones."""
-    from_entry = pl.col("detail").str.json_path_match("$.from_entry").cast(pl.Int32, strict=False)
     return (
-        signals.select("number", "seq", "status", "detail", about=pl.coalesce("ref", "seq"))
+        signals.select("number", "seq", "status", "row", about=pl.coalesce("ref", "seq"))
         .join(spans.select("number", "attempt", "first"), on="number")
         .filter(pl.col("first") <= pl.col("about"))
         .sort("number", "seq", "attempt")
         .unique(["number", "seq"], keep="last", maintain_order=True)
         .unique(["number", "attempt"], keep="last")
-        .select(
-            "number", "attempt", signal="status", signal_detail="detail", label_entry=from_entry
-        )
+        .select("number", "attempt", signalled="status", signal="row")
     )

@@ -149,7 +149,7 @@ def _full_id(dataset: Dataset, task: str) -> str:
 def _traced(
     tape: Tape, model: Activity, existed: frozenset[str]
 ) -> tuple[Played, dict[int, Outputs]]:
-    trace, seqs = Trace(look=readings), tape.rows["seq"].to_list()
+    trace, seqs = Trace(look=readings), tape.seqs
     outputs: dict[int, Outputs] = {}
 
     def keep(position: int) -> None:

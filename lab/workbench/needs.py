@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
+import polars as pl
+
 from lab import feel
 from lab.activity import Logic
 from lab.engine.compiled import overlap
 from lab.feel import tree
+from lab.memory import jsontext
+
+_RECURRING = 3
 
 
 class Needs:
@@ -65,6 +70,28 @@ class Needs:
             case "submit":
                 return self.ports
         return type in ("declaration", "judgement")
+
+    def as_seen(self, payloads: pl.Series, is_args: pl.Series) -> pl.Series:
+        """Payloads that are equal wherever these models cannot tell them apart.
+
+        Only arguments lose fields, and only where they recur enough to repay decoding them twice.
+        """
+        paths = [path for path in self._paths if path[0] in ("args", "log")]
+        if any(len(path) == 1 for path in paths) or any(f == "input" for _, f in self._results):
+            return payloads
+        args = payloads.filter(is_args).drop_nulls()
+        fields, known = {path[1] for path in paths}, args.unique()
+        if len(known) * _RECURRING >= len(args):
+            return payloads
+        seen = pl.Series([_only(fields, text) for text in known], dtype=pl.String)
+        return payloads.replace(known, seen).zip_with(is_args, payloads)
+
+
+def _only(fields: set[str], text: str) -> str:
+    args = jsontext.decode(text)
+    if not isinstance(args, dict):
+        return text
+    return jsontext.encode({name: value for name, value in args.items() if name in fields})
 
 
 def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:

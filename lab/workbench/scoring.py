@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -133,24 +133,24 @@ def attempts_with_findings(
     with_findings = pl.Series(
         list(baseline.findings.keys() | candidate.findings.keys()), dtype=pl.UInt32
     )
-    is_chosen = tape.tasks["played_as"].is_in(with_findings.implode()) | every
-    seqs = tape.rows["seq"].filter(is_chosen.gather(tape.rows["number"])).to_list()
+    is_chosen = tape.played_as.is_in(with_findings.implode()) | every
     attempts = tape.attempts.filter(is_chosen.gather(tape.attempts["number"]))
     survivors = tape.survivors if any(attempts["attempt"].gt(1).unique()) else {}
     columns = ("number", "first", "task", "label", "label_entry", "verdict_detail", "signal_detail")
     by_task = groupby(attempts.select(columns).iter_rows(), key=itemgetter(0))
-    offset = 0
-    for (length, played_as), (number, group) in zip(
-        tape.tasks.filter(is_chosen).iter_rows(), by_task, strict=True
-    ):
+
+    @cache
+    def placed(played_as: int) -> list[list[Finding]]:
+        seqs, offset = tape.seqs, tape.offsets[played_as]
+        sides = (played.findings.get(played_as, ()) for played in (baseline, candidate))
+        return [
+            sorted((Finding(seqs[offset + f.at], *f[1:]) for f in side), key=itemgetter(0, 1))
+            for side in sides
+        ]
+
+    for played_as, (number, group) in zip(tape.played_as.filter(is_chosen), by_task, strict=True):
         rows = list(group)
-        old, new = (
-            _by_attempt(
-                played.findings.get(played_as, ()), seqs, offset, rows, survivors.get(number)
-            )
-            for played in (baseline, candidate)
-        )
-        offset += length
+        old, new = (_by_attempt(side, rows, survivors.get(number)) for side in placed(played_as))
         for index, (_, _, task, label, label_entry, *details) in enumerate(rows):
             if old[index] or new[index] or every:
                 attempt = Attempt(task, label, label_entry, partial(_corrections, details))
@@ -158,15 +158,8 @@ def attempts_with_findings(
 
 
 def _by_attempt(
-    findings: Sequence[Finding],
-    seqs: list[int],
-    offset: int,
-    attempts: list[tuple[Any, ...]],
-    survivors: set[int] | None,
+    placed: list[Finding], attempts: list[tuple[Any, ...]], survivors: set[int] | None
 ) -> list[list[Finding]]:
-    placed = [Finding(seqs[offset + finding.at], *finding[1:]) for finding in findings]
-    if len(placed) > 1:
-        placed.sort(key=itemgetter(0, 1))
     if len(attempts) == 1:
         return [placed]
     firsts = [attempt[1] for attempt in attempts]
@@ -201,7 +194,7 @@ class Totals(NamedTuple):
 def total(tape: Tape, attempts: pl.DataFrame, played: Played, bits: int) -> Totals:
     tallies = [tally for run in played.tallies for tally in run]
     lengths = pl.Series([len(run) for run in played.tallies], dtype=pl.Int64)
-    run_ids = pl.Series(played.tally_ids, dtype=pl.UInt32).gather(tape.tasks["played_as"])
+    run_ids = pl.Series(played.tally_ids, dtype=pl.UInt32).gather(tape.played_as)
     tally_ids = (
         (lengths.cum_sum() - lengths).gather(run_ids).gather(attempts["number"])
         + attempts["attempt"]

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import polars as pl
 
 from lab.activity import Logic
 from lab.memory import Dataset
-from lab.memory.attempts import ATTEMPT_COLUMNS, attempts_of_ordered, in_task_order
+from lab.memory.attempts import ATTEMPT_COLUMNS, described, outline
 from lab.memory.governance import MASK, PSEUDONYM_PREFIX
 from lab.workbench.needs import Needs
+from lab.workbench.shapes import Shapes, encoded
 from lab.workbench.survival import surviving_requests
 
 _TASKS_PER_REEL = 5_000
@@ -46,29 +48,42 @@ class Reel(NamedTuple):
 @dataclass(frozen=True)
 class Tape:
     entries: pl.DataFrame
-    """Every input entry, in task order, with its task's `number`."""
+    """Every input entry, as it was read."""
+    order: pl.DataFrame
+    """Their `task_order`."""
     attempts: pl.DataFrame
     symbols: list[Symbol]
+    played_as: pl.Series
+    """For each task, the index of the distinct task that stands for it."""
     rows: pl.DataFrame
-    """The entries that are fed: number, seq, code (an index of `symbols`), payload and time."""
-    tasks: pl.DataFrame
-    """For each task: its `length` in rows, and the index of the distinct task it is `played_as`."""
-    distinct: pl.DataFrame
-    """The rows of the first of each set of tasks that are fed alike."""
+    """What the distinct tasks are fed: number, row, seq, code (of `symbols`), payload and time."""
 
     @cached_property
     def survivors(self) -> dict[int, set[int]]:
         """For each task that was reworked into a win, the requests whose work was released."""
         reworked = self.attempts.filter(pl.col("attempt") > 1, label="win")["number"]
-        return surviving_requests(self.entries.filter(pl.col("number").is_in(reworked.implode())))
+        own = self.order.filter(pl.col("number").is_in(reworked.implode()))
+        entries = self.entries.select("seq", "type", "name", "status", "ref", "detail")
+        return surviving_requests(entries[own["row"]].with_columns(own["number"]))
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """The rows of each distinct task."""
+        return self.rows.get_column("number").rle().struct.field("len").to_list()
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """Where each distinct task starts among the rows."""
+        return list(accumulate(self.lengths, initial=0))
+
+    @cached_property
+    def seqs(self) -> list[int]:
+        return self.rows["seq"].to_list()
 
     def reels(self) -> Iterator[Reel]:
-        lengths = self.distinct.get_column("number").rle().struct.field("len").to_list()
-        offset = 0
-        for first in range(0, len(lengths), _TASKS_PER_REEL):
-            some = lengths[first : first + _TASKS_PER_REEL]
-            rows = self.distinct.slice(offset, sum(some))
-            offset += rows.height
+        for first in range(0, len(self.lengths), _TASKS_PER_REEL):
+            some = self.lengths[first : first + _TASKS_PER_REEL]
+            rows = self.rows.slice(self.offsets[first], sum(some))
             times = rows["time"].to_list() if "time" in rows.columns else None
             hides = bool(rows["payload"].str.contains_any([MASK, PSEUDONYM_PREFIX]).any())
             yield Reel(some, rows["code"].to_list(), rows["payload"].to_list(), times, hides)
@@ -76,23 +91,40 @@ class Tape:
 
 def make_tape(inputs: pl.LazyFrame, needs: Needs | None) -> Tape:
     """With no `needs`, nothing is left out and no task stands in for another."""
-    entries = in_task_order(inputs.select(*ATTEMPT_COLUMNS, "name").collect())
-    symbols, codes = _encode(entries.select("type", "name", status=_fed_status(entries)))
-    fed = [s.type not in ("signal", "end") and (needs is None or needs.entry(*s)) for s in symbols]
-    read = [needs is None or needs.payload(*symbol) for symbol in symbols]
-    timed = ["time"] if needs is None or needs.time else []
-    rows = entries.select(
-        "number",
-        "seq",
-        *timed,
-        code=codes,
-        payload=pl.when(pl.Series(read, dtype=pl.Boolean).gather(codes)).then("detail"),
-    ).filter(pl.Series(fed, dtype=pl.Boolean).gather(codes))
-    content = ["code", "payload", *timed] if needs else ["number"]
-    tasks = _likeness(rows, content)
-    is_first = tasks["played_as"].is_first_distinct()
-    distinct = rows if is_first.all() else rows.filter(is_first.gather(rows["number"]))
-    return Tape(entries, attempts_of_ordered(entries), symbols, rows, tasks, distinct)
+    entries = inputs.select(*ATTEMPT_COLUMNS, "name").collect()
+    shapes = Shapes(entries, share=needs is not None)
+    known, codes = encoded(shapes.distinct.select("type", "name", _fed_status(shapes.distinct)))
+    symbols = [Symbol(*row) for row in known.iter_rows()]
+
+    def having(wanted: Callable[[Symbol], bool]) -> pl.Series:
+        return pl.Series(list(map(wanted, symbols)), dtype=pl.Boolean).gather(codes)
+
+    is_fed = having(lambda s: s.type not in ("signal", "end") and (not needs or needs.entry(*s)))
+    is_read = having(lambda symbol: not needs or needs.payload(*symbol))
+    timed = ["time"] if not needs or needs.time else []
+
+    def content(chosen: pl.DataFrame) -> pl.DataFrame:
+        read = chosen["row"].set(~is_read.gather(chosen["like"]), None)
+        times = (entries[column].gather(chosen["row"]) for column in timed)
+        return chosen.select("number", *times, payload=entries["detail"].gather(read))
+
+    telling = shapes.each(is_fed if timed else is_fed & is_read)
+    seen = content(telling)
+    if needs:
+        is_args = having(lambda symbol: symbol.type in ("request", "call")).gather(telling["like"])
+        seen = seen.with_columns(needs.as_seen(seen["payload"], is_args))
+    played_as = shapes.alike(seen)
+    fed = shapes.each(is_fed, played_as.is_first_distinct())
+    rows = content(fed).with_columns(
+        fed["row"], entries["seq"].gather(fed["row"]), code=codes.gather(fed["like"])
+    )
+    return Tape(entries, shapes.order, _attempts(entries, shapes), symbols, played_as, rows)
+
+
+def _attempts(entries: pl.DataFrame, shapes: Shapes) -> pl.DataFrame:
+    signals = shapes.each(shapes.distinct["type"] == "signal")
+    signals = signals.select("number", group=entries["group"].gather(signals["row"]))
+    return described(shapes.spread(outline(shapes.distinct)), entries, signals)
 
 
 def existing_steps(dataset: Dataset, baseline: Logic, models: Iterable[Logic]) -> frozenset[str]:
@@ -123,21 +155,5 @@ def _fed_status(entries: pl.DataFrame) -> pl.Series:
         .when((type == "start") & number.is_in(declared))
         .then(pl.lit("declared"))
         .otherwise(status)
+        .alias("status")
     ).to_series()
-
-
-def _encode(symbols: pl.DataFrame) -> tuple[list[Symbol], pl.Series]:
-    known = symbols.unique().with_row_index("code")
-    codes = symbols.join(known, on=symbols.columns, maintain_order="left")["code"]
-    return [Symbol(*row) for row in known.drop("code").iter_rows()], codes
-
-
-def _likeness(rows: pl.DataFrame, content: list[str]) -> pl.DataFrame:
-    lists = [pl.col(column).alias(f"all_{column}") for column in content]
-    tasks = (
-        rows.set_sorted("number")
-        .group_by("number", maintain_order=True)
-        .agg(*lists, length=pl.len())
-    )
-    first_alike = pl.col("number").first().over([f"all_{column}" for column in content])
-    return tasks.select("length", played_as=first_alike.rank("dense") - 1)

@@ -18,7 +18,7 @@ def recorded_and_replayed(dataset, activity):
     for task, ref, *output in frame.sort("seq").select(columns).iter_rows():
         recorded[task, ref].append(tuple(output))
     tape = make_tape(dataset.scan(inputs_only=True), None)
-    fed = tape.rows.join(tape.entries, on=["number", "seq"], maintain_order="left")
+    fed = tape.entries[tape.rows["row"]]
     inputs = fed.select("task", "seq").iter_rows()
     outputs, replayed = Outputs(), {}
     trace = outputs.trace()

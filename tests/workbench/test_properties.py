@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import lab
 from lab.workbench.replaying import Screening
 from tests.cmmn.random_models import random_case
-from tests.workbench.shop import dmn_xml
+from tests.workbench.shop import dmn_xml, shop, win
 
 CONTRACT = """
 name = "random"
@@ -113,6 +113,24 @@ def test_models_that_ride_together_score_as_they_do_alone(stored, seed):
     together, alone = (Screening(tasks, baseline, candidates, cache=on) for on in (True, False))
     for candidate in candidates:
         assert_same(*(each.gate(candidate, lab.GatePolicy()) for each in (together, alone)))
+
+
+@pytest.mark.parametrize(
+    "condition", ["args.n < 2", "log.n != 1", "args = {n: 1, by: 0}", "results[1].input.by = 0"]
+)
+def test_tasks_are_alike_only_in_what_no_rule_reads(stored, condition):
+    def recorded(name, rng):
+        run = lab.Recorder(None, task=name)
+        for step in ("lookup", "draft"):
+            run.step(step, {"n": rng.randrange(3), "by": rng.randrange(2)})
+        return win(run)
+
+    rng = random.Random(0)
+    tasks = stored(*(recorded(f"{n}", rng) for n in range(60)))
+    models = shop(), shop(requires={"draft": condition})
+    cached, plain = (lab.replay(tasks, *models, cache=on) for on in (True, False))
+    assert_same(cached, plain)
+    assert 0 < cached.wins["lost"] < 60
 
 
 @pytest.mark.parametrize("seed", range(20))

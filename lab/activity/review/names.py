@@ -42,8 +42,12 @@ def check_steps(
     for name in steps_named(trees):
         if name not in subject.elements and name not in subject.manifest.tools:
             message = f"{reader} looks for results of `{name}`, which is no step"
-            help = did_you_mean(name, subject.elements) or "name a step or a listener of the model"
-            yield error("M01", message, Place(place.file, place.line, place.within), help)
+            where = Place(place.file, place.line, place.within)
+            if help := did_you_mean(name, subject.elements):
+                yield error("M01", message, where, help)
+            else:
+                # A scaffold lacks the steps that history never took, and a rule may forbid those.
+                yield warning("M01", message, where, "name a step or a listener of the model")
 
 
 def check_args(subject: Subject) -> Iterator[Problem]:
