@@ -131,11 +131,10 @@ def unfounded(lessons: Sequence[Lesson], dataset: Dataset) -> dict[str, str]:
 
 
 def relevant(lessons: Iterable[Lesson], position: str | None, limit: int) -> list[Lesson]:
-    """What to show an agent at a position: what people corrected, then what bears on that place."""
+    """What to show an agent: what bears on its position first, then what people corrected."""
     here = set((position or "").split(", "))
 
-    def rank(lesson: Lesson) -> tuple[bool, bool, int, float]:
-        is_here = not here.isdisjoint(lesson.scope)
-        return lesson.layer != "verdict", not is_here, _PRECEDENCE[lesson.layer], -lesson.confidence
+    def rank(lesson: Lesson) -> tuple[bool, int, float]:
+        return here.isdisjoint(lesson.scope), _PRECEDENCE[lesson.layer], -lesson.confidence
 
     return sorted(lessons, key=rank)[:limit]

@@ -62,10 +62,10 @@ def gather(dataset: Dataset, activity: Activity, settled: Collection[tuple[str, 
     """`settled` are the tasks and attempts that the activity blocks already."""
     entries = in_task_order(dataset.scan(inputs_only=True).collect())
     attempts = attempts_of_ordered(entries)
-    outputs = entries.filter(pl.col("type") == "result")["detail"]
-    walker = _Walker(activity, is_log=bool(outputs.is_in(["null", "{}"]).all()))
-    # Where labels come from entries, a task's last view holds its outcome.
-    walker.sees_submissions = attempts["label_entry"].is_null().all()
+    walker = _Walker(activity, is_log=(is_log := _is_log(entries)))
+    # A log's last view holds its outcome, as does any where the label comes from an entry.
+    walker.sees_submissions = not is_log and attempts["label_entry"].is_null().all()
+    walker.outcomes = _one_sided(entries, attempts) if is_log else frozenset()
     reworked = attempts.filter(pl.col("attempt") > 1, label="win")["number"].implode()
     walker.survivors = surviving_requests(entries.filter(pl.col("number").is_in(reworked)))
     spans = groupby(attempts.iter_rows(named=True), key=lambda attempt: attempt["number"])
@@ -75,10 +75,26 @@ def gather(dataset: Dataset, activity: Activity, settled: Collection[tuple[str, 
     return walker.moments
 
 
+def _is_log(entries: pl.DataFrame) -> bool:
+    """Whether these are bare events: no step gave anything back, and there is no ledger."""
+    kind = pl.col("type")
+    has_output = (kind == "result") & ~pl.col("detail").is_in(["null", "{}"])
+    return entries.filter(has_output | kind.is_in(["answer", "ledger", "write"])).is_empty()
+
+
+def _one_sided(entries: pl.DataFrame, attempts: pl.DataFrame) -> frozenset[str]:
+    """The events that only wins have, or only failures. Each is the label under another name."""
+    labels = attempts.filter(pl.col("label") != "unlabelled").select("number", "label")
+    events = entries.filter(type="request").select("number", "name").unique()
+    sides = events.join(labels, on="number").group_by("name").agg(pl.n_unique("label"))
+    return frozenset(sides.filter(label=1)["name"])
+
+
 class _Walker:
     def __init__(self, activity: Activity, *, is_log: bool) -> None:
         self.moments = Moments()
         self.sees_submissions = True
+        self.outcomes: frozenset[str] = frozenset()
         self.survivors: dict[int, set[int]] = {}
         """By task, the steps of earlier attempts that also count against its win."""
         self._engine = Engine(activity.logic)
@@ -96,7 +112,7 @@ class _Walker:
         starts, last = [span["first"] for span in spans], first + len(spans) - 1
         survivors = self.survivors.get(rows[0].number, ())
         answers = {r.ref: r.detail for r in rows if (r.type, r.status) == ("answer", "ok")}
-        for row, seen in self._looks(rows, _outcome_begins(rows, spans)):
+        for row, seen in self._looks(rows, _outcome_begins(rows, spans, self.outcomes)):
             site = SUBMISSION if row.type == "submit" else row.name
             attempt = first + bisect_right(starts, row.seq) - 1
             moments.sites[site].append(Moment(attempt, row.seq, seen))
@@ -124,9 +140,12 @@ class _Walker:
             observe(view, row.type, row.name, row.status, row.detail)
 
 
-def _outcome_begins(rows: list[_Row], spans: list[dict[str, Any]]) -> float:
-    """The entry that a label comes from, or the first of those recorded in the same instant."""
+def _outcome_begins(
+    rows: list[_Row], spans: list[dict[str, Any]], outcomes: Collection[str]
+) -> float:
+    """The first entry that tells the label, or the first of those recorded in the same instant."""
     entries = [span["label_entry"] for span in spans if span["label_entry"] is not None]
+    entries += [row.seq for row in rows if row.name in outcomes]
     if not entries:
         return float("inf")
     seq: int = min(entries)

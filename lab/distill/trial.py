@@ -25,7 +25,6 @@ AS_GOOD = 0.95
 
 _SAVING = "answer", "llm"
 _NOTHING = Figures(groups=0, wins=0, lost=0, unknown=0, failures=0, caught=0, saved=0)
-_UNLIKELY = 0.05
 _RARE = 0.02
 _LEAST_NOISE = 0.01
 _CHANGE, _LABEL = pl.col("change"), pl.col("label")
@@ -171,4 +170,4 @@ def _at_least(count: int, trials: int, chance: float) -> float:
 
 def _is_missed(helped: int, fitted: Figures, held_out: Figures) -> bool:
     """Whether it is unlikely that all the groups which it helps were among those fitted."""
-    return (fitted.groups / (fitted.groups + held_out.groups)) ** helped < _UNLIKELY
+    return (fitted.groups / (fitted.groups + held_out.groups)) ** helped < _RARE
