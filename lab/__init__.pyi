@@ -14,6 +14,7 @@ from .api.datasets import import_traces as import_traces
 from .api.datasets import label as label
 from .api.datasets import select as select
 from .api.distilling import distill as distill
+from .api.examples import example as example
 from .api.gates import gate as gate
 from .api.lessons import lessons as lessons
 from .api.lessons import prune as prune
@@ -52,6 +53,7 @@ from .host import Recorder as Recorder
 from .llm import Door as Door
 from .memory import Dataset as Dataset
 from .memory import Entry as Entry
+from .report.package.notebook import ReportError as ReportError
 from .tracking.address import ReleaseError as ReleaseError
 from .tracking.address import TrackingError as TrackingError
 from .workbench import GatePolicy as GatePolicy

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from lab.report import Explorer
 
 Item = TypeVar("Item")
 
@@ -12,6 +15,16 @@ def drawn(thing: object) -> str:
     from lab.report import show
 
     return show(thing).html
+
+
+def explored(result: Any, *, sample: int = 1_000) -> Explorer:
+    """A widget to filter the attempts, read a task's timeline, and score edits of the candidate.
+
+    On a dataset over three times as large, an edit is first scored on `sample` tasks.
+    """
+    from lab.report import Explorer
+
+    return Explorer(result, sample)
 
 
 class Listing(list[Item]):

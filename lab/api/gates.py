@@ -50,11 +50,14 @@ def gate(
     result = replay(tasks, baseline, candidate, gate=gate, evidence=evidence)
     result.save(out)
     tell(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
-    files, failure = reports.package(result, out, notebook) if notebook else ({}, None)
-    if PAGE in files:
-        tell(f"The report is {out / PAGE}")
-    # Tracked even without its report: an untracked failure would let an older pass stand.
-    _track(result, newest, out, files, tell)
+    files: Files = {}
+    try:
+        files, failure = reports.package(result, out, notebook) if notebook else ({}, None)
+        if PAGE in files:
+            tell(f"The report is {out / PAGE}")
+    finally:
+        # Tracked even without its report: an untracked failure would let an older pass stand.
+        _track(result, newest, out, files, tell)
     if failure:
         raise failure
     return result

@@ -2,6 +2,7 @@ from .answer import overview as overview
 from .answer import verdict as verdict
 from .diffs import changes as changes
 from .dispatch import show as show
+from .explorer.widget import Explorer as Explorer
 from .findings import caught as caught
 from .findings import flips as flips
 from .findings import lost as lost

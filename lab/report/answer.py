@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
-from operator import itemgetter
 
+import polars as pl
+
+from lab.activity.provenance import mined_from
 from lab.report import diffs, findings, models, reach, slicing
 from lab.report.view import View, render
 from lab.report.wording import ANSWERS, counted
@@ -16,6 +19,7 @@ _REASONS = 50
 
 def verdict(result: Replay) -> View:
     """The gate's answer, its reasons, and what became of the wins and the failures."""
+    lost = result.attempts.filter(change="lost", accepted=False)
     return render(
         "verdict.html",
         headline(result),
@@ -23,7 +27,8 @@ def verdict(result: Replay) -> View:
         answer=ANSWERS[result.gate],
         reasons=gravest_first(result)[:_REASONS],
         grounds=list(grounds(result)),
-        worst=max(result.by_rule.to_dicts(), key=itemgetter("lost"), default=None),
+        costly=lost.group_by("rule").len().sort("len", "rule", descending=True).rows(),
+        waived=Counter(result.attempts.filter("accepted").select("label", "change").rows()),
         rates=result.rates,
         tasks=result.attempts["task"].n_unique(),
         unlabelled=result.attempts.filter(label="unlabelled").height,
@@ -63,6 +68,12 @@ def grounds(result: Replay) -> Iterator[tuple[str, str]]:
     wins, failures = result.wins, result.failures
     kept = wins["kept"] + wins["regained"]
     yield "good", f"It keeps {kept:,} of {counted(wins['total'], 'recorded win')}."
+    mined = pl.col("task").is_in(list(mined_from(result.baseline, result.candidate)))
+    if fitted := result.attempts.filter(mined, label="win").height:
+        yield (
+            "plain",
+            f"It was mined from {fitted:,} of those wins, and keeping them proves little.",
+        )
     if tolerated := result.attempts.filter(change="lost", accepted=False).height:
         allowed = f"the gate allows {result.policy.max_lost:,}"
         yield "note", f"It loses {counted(tolerated, 'win')}, and {allowed}."
@@ -74,6 +85,12 @@ def grounds(result: Replay) -> Iterator[tuple[str, str]]:
     changes = [d for d in result.differences if d.status != "cosmetic"]
     if tested := sum(d.status in ("exercised", "settled") for d in changes):
         yield "good", f"The evidence covers {tested:,} of {counted(len(changes), 'change')}."
+    rows = result.coverage.filter(kind="row")
+    if unhit := rows.filter(count=0).height:
+        yield (
+            "plain",
+            f"No attempt hit {unhit:,} of the {counted(rows.height, 'rule')} in its tables.",
+        )
     if not changes:
         yield "plain", "It behaves as the baseline does: there is no change to judge."
     if waived := len(result.policy.accept) - len(result.lapsed):

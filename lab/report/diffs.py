@@ -21,6 +21,7 @@ _TABLES = 20
 _FILES = 20
 _LINES = 200
 _FILE_BYTES = 300_000
+_TONES = ("doubt", "note", "plain")
 _SORTS = {
     "unjudged": ("doubt", "replay cannot judge it"),
     "guard": ("plain", "if a win reaches it"),
@@ -80,7 +81,8 @@ def _drawn(
     return render(
         "diff.html",
         "What changed",
-        rows=sorted(rows, key=lambda row: row.tone != "doubt")[:_DIFFERENCES],
+        rows=sorted(rows, key=lambda row: _TONES.index(row.tone))[:_DIFFERENCES],
+        idle_status=_SORTS["cosmetic"][1],
         total=len(rows),
         column=column,
         tables=[

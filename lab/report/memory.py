@@ -11,10 +11,9 @@ from lab.activity.diff import diff
 from lab.distill.lessons import Lesson
 from lab.distill.result import Distillation, Proposal
 from lab.errors import DatasetError
-from lab.host.timeline import moment_of
 from lab.memory import Dataset, Entry
 from lab.memory.columns import to_entries
-from lab.report import diffs
+from lab.report import diffs, timelines
 from lab.report.view import View, render
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def lessons(given: Sequence[Lesson | KeptLesson]) -> View:
     entries = dict(_evidence([lesson for lesson, _ in shown]))
     quoted = {
         lesson.id: [
-            (entry, moment_of(entry).text)
+            (entry, *timelines.words(entry))
             for id in lesson.evidence[:_ENTRIES]
             if (entry := entries.get((lesson.source.dataset, id)))
         ]

@@ -66,9 +66,8 @@ class Slices:
 
 def slices(result: Replay, *by: str) -> View:
     """By columns of `attempts`. With none: by each of time, version, LLM and source that varies."""
-    attempts = result.attempts
-    usual = [name for name in ("time", "version", "llm", "source") if attempts[name].n_unique() > 1]
-    views = [by_column(result, name).view() for name in by or usual]
+    cuts = [by_column(result, name) for name in by or ("time", "version", "llm", "source")]
+    views = [each.view() for each in cuts if by or each.attempts["slice"].n_unique() > 1]
     return render("sliced.html", "Slices", body=joined("", *views))
 
 

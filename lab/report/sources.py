@@ -8,8 +8,10 @@ from importlib.metadata import version
 
 from lab.report.view import View, render
 from lab.workbench import GatePolicy, Replay
+from lab.workbench.history import COUNTERFACTUAL
 
 _NAMED = 50
+_OPTIONS = ("since", "until", "version", "label", "source", "llm", "task", "where")
 
 
 def reproduction(result: Replay) -> View:
@@ -21,6 +23,7 @@ def reproduction(result: Replay) -> View:
         result=result,
         path=dataset.path.resolve(),
         selection=dataset.selection and json.dumps(dataset.selection, ensure_ascii=False),
+        unstated=sorted(dataset.selection.keys() - {*_OPTIONS, "undecided", COUNTERFACTUAL}),
         must_catch=result.policy.must_catch[:_NAMED],
         command=" \\\n  ".join(map(shlex.join, _command(result))),
         version=version("replay-lab"),
@@ -37,7 +40,7 @@ def _command(result: Replay) -> list[list[str]]:
     if result.policy != GatePolicy():
         lines.append(["--gate", "GATE_FILE"])
     lines += [["--evidence", weighed.source] for weighed in result.evidence]
-    for name in ("since", "until", "version", "label", "source", "llm", "task", "where"):
+    for name in _OPTIONS:
         given = dataset.selection.get(name, [])
         values = given if isinstance(given, list) else [given]
         lines += [[f"--{name}", value] for value in values[:_NAMED]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lab import feel
 from lab.memory import Entry
@@ -12,10 +13,13 @@ from lab.workbench.explanation import ExplainedFinding, Explanation, Outputs
 
 _ENTRIES = 300
 _FINDINGS = 40
-_UNTOLD = ("declaration", "transition", "evaluation", "narration")
+_AT_A_GLANCE = 30
+_UNTOLD = ("declaration", "transition", "evaluation")
 _JUDGED = ("request", "call", "submit")
 _VERBS = {
     "start": "Task began",
+    "message": "Message from",
+    "narration": "Message from",
     "ledger": "Saw",
     "request": "Asked for",
     "call": "Called a person for",
@@ -48,17 +52,16 @@ class _Row:
     """The entries left out just before it."""
 
     @property
-    def verb(self) -> str:
-        return _VERBS.get(self.entry.type, self.entry.type.capitalize())
-
-    @property
-    def detail(self) -> str:
-        detail = self.entry.detail
-        return "" if detail in (None, {}) else feel.show(detail)
-
-    @property
     def is_judged(self) -> bool:
         return self.entry.type in _JUDGED
+
+
+def words(entry: Entry) -> tuple[str, str]:
+    """What happened, to be followed by the entry's name; and its detail."""
+    detail = entry.detail
+    if entry.type not in ("message", "narration", "thought") or not isinstance(detail, str):
+        detail = "" if detail in (None, {}) else feel.show(detail)
+    return _VERBS.get(entry.type, entry.type.capitalize()), detail
 
 
 def timeline(explanation: Explanation, *, around: int | None = None) -> View:
@@ -69,7 +72,7 @@ def timeline(explanation: Explanation, *, around: int | None = None) -> View:
         (_by_entry(f for a in told for f in a.candidate), explanation.candidate),
     ]
     found = {seq for findings, _ in sides for seq in findings}
-    entries = [e for e in explanation.entries if e.type not in _UNTOLD or e.seq in found]
+    entries = [e for e in explanation.entries if _is_told(e) or e.seq in found]
 
     def at(seq: int) -> tuple[_Side, _Side]:
         old, new = (_side(findings, outputs, seq) for findings, outputs in sides)
@@ -79,18 +82,29 @@ def timeline(explanation: Explanation, *, around: int | None = None) -> View:
     first = next(differing, None)
     deciding = {a.decided_at for a in told if a.decided_at is not None}
     marked = {*sorted(found)[:_FINDINGS], *deciding, first}
-    rows, last = [], -1
-    for index in _shown(entries, marked, around):
-        rows.append(_Row(entries[index], at(entries[index].seq), index - last - 1))
-        last = index
+
+    def table(reach: int | None) -> tuple[list[_Row], int]:
+        """Its rows, and how many are left out after them."""
+        shown = list(_shown(entries, marked, reach))
+        steps = pairwise([-1, *shown])
+        rows = [_Row(entries[i], at(entries[i].seq), i - last - 1) for last, i in steps]
+        return rows, len(entries) - shown[-1] - 1
+
+    is_long = around is None and bool(found) and len(entries) > _AT_A_GLANCE
     return render(
         "timeline.html",
         f"Task {explanation.task}",
         explanation=explanation,
-        rows=rows,
+        shown=table(2 if is_long else around),
+        whole=table(None) if is_long else None,
+        words=words,
         first=first,
-        skipped=len(entries) - last - 1,
     )
+
+
+def _is_told(entry: Entry) -> bool:
+    """A narration is what the agent said, or else the host's bookkeeping."""
+    return isinstance(entry.detail, str) if entry.type == "narration" else entry.type not in _UNTOLD
 
 
 def _by_entry(findings: Iterable[ExplainedFinding]) -> dict[int, list[ExplainedFinding]]:

@@ -77,6 +77,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         clip=wording.clip,
+        clock=wording.clock,
         counted=wording.counted,
         number=wording.number,
         percent=wording.percent,

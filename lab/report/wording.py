@@ -69,6 +69,10 @@ def when(time: datetime | None) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if time else "–"
 
 
+def clock(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%H:%M:%S}"
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 

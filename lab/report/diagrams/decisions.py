@@ -67,6 +67,6 @@ def _text(name: str, decision: dmn.Decision | None, inputs: list[str]) -> Iterat
     """`inputs` are those that have no box of their own."""
     yield Line(name)
     if decision is None or decision.tables:
-        yield Line("decision table" if decision else "input", "small")
+        yield Line("decision table" if decision else "input data", "small")
     if inputs:
         yield Line(f"reads {', '.join(inputs)}", "small")
