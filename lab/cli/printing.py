@@ -45,6 +45,7 @@ def when(time: datetime) -> str:
 
 
 def shortened(text: str, length: int = 100) -> str:
+    text = " ".join(text.split())
     return text if len(text) <= length else text[: length - 3] + "..."
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from types import ModuleType
 
-from lab.errors import UsageError
-
 DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "1",
@@ -25,8 +23,6 @@ def load_mlflow() -> ModuleType:
     """It takes seconds to import, so only a call that needs it pays."""
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
-    try:
-        import mlflow
-    except ModuleNotFoundError:
-        raise UsageError("MLflow is not installed", help="run `pip install mlflow`") from None
+    import mlflow
+
     return mlflow

@@ -88,7 +88,7 @@ def _standard(store: Store, history: History) -> Record | None:
     """The gate that let the live version in, unless it has been cleared out of the store."""
     runs = [e.gate for e in history.events if e.gate and e.version == history.current]
     gate = gates.get(store, runs[-1]) if runs else None
-    return gate and gates.read(store, gate)
+    return gates.read(store, gate) if gate else None
 
 
 def needs_open(proposal: Proposal, history: History) -> None:

@@ -26,8 +26,6 @@ Files: TypeAlias = Mapping[str, bytes]
 
 _PROBE_SECONDS = 5
 _MAX_TEXT, _MAX_KEY, _MAX_CAUSE = 6000, 250, 300
-# Without it, an experiment opens on a page about traces, and looks empty.
-_OF_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 _NOT_IN_KEYS = re.compile(r"[^\w\-. ]")
 
 
@@ -181,7 +179,7 @@ class Store:
             if not create:
                 return None
             with unless("RESOURCE_ALREADY_EXISTS"):
-                client.create_experiment(name, (root / kind).as_uri() if root else None, _OF_RUNS)
+                client.create_experiment(name, (root / kind).as_uri() if root else None)
             found = client.get_experiment_by_name(name)
         if found.lifecycle_stage != "active":
             help = f"run `mlflow experiments restore -x {found.experiment_id}`"

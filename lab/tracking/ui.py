@@ -11,6 +11,8 @@ from lab.tracking.client import DEFAULTS
 from lab.tracking.store import Store
 
 HOST = "127.0.0.1"
+# In its default mode, MLflow opens an experiment on a page about traces, which looks empty.
+START = "/#/experiments?workflowType=machine_learning"
 _UNUSED = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
