@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from lab.activity import Activity
 from lab.api.library import open_activity
@@ -34,7 +35,9 @@ def compare(
     """
     if out is not None:
         clear(Path(out))
-    given = [a for each in activities for a in (each if isinstance(each, list | tuple) else [each])]
+    given: list[Any] = []
+    for each in activities:
+        given += each if isinstance(each, list | tuple) else [each]
     field = None if by is None else fields.field_of(by)
     if len(given) == 1 or not (given or field):
         help = "name two or more activities, the baseline first; or `--by llm`, for recorded tasks"

@@ -121,10 +121,11 @@ def of_versions(
 ) -> Comparison:
     """The first is the baseline. What history cannot judge is in the total, and never passes."""
     (first, baseline), *others = activities.items()
-    screening = Screening(dataset, baseline, [activity for _, activity in others])
+    screening = Screening(dataset, baseline, list(activities.values()))
+    accepted = {acceptance.id for acceptance in policy.accept}
     passed = pl.when(_label == "win").then(pl.col("candidate") == "green").otherwise("blocks")
     runs = pl.concat(
-        screening.scores(activity)
+        screening.scores(activity, accepted)
         .attempts.filter(_label != "unlabelled")
         .select(
             pl.lit(name).alias("variant"),

@@ -106,7 +106,7 @@ class Standings:
 
     def _table_lines(self) -> Iterator[str]:
         shown = [n for n in _FIGURES if self.table.height and self.table[n].abs().sum()]
-        rows = [["", "passed", "rate", "95% interval", *(n + "/run" * (n in SPEND) for n in shown)]]
+        rows = [["", "passed", "rate", "95% interval", *map(_heading, shown)]]
         for row in self.table.iter_rows(named=True):
             is_decided = row["rate"] is not None
             rows.append(
@@ -151,6 +151,10 @@ class Standings:
             if groups := [str(group) for group in some["group"].head(_FLIPS_SHOWN)]:
                 left = some.height - len(groups)
                 yield f"    {word}: {', '.join(groups)}" + f" and {left:,} more" * bool(left)
+
+
+def _heading(figure: str) -> str:
+    return f"{figure}/run" if figure in SPEND else "left out"
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:

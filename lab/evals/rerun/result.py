@@ -100,10 +100,10 @@ class Rerun:
 
     @cached_property
     def standings(self) -> Standings:
-        """The models side by side. A run passes if it keeps a win or fixes a failure."""
-        passes = {"kept": True, "fixed": True, "broke": False, "failing": False}
-        passed = pl.col("outcome").replace_strict(passes, default=None, return_dtype=pl.Boolean)
-        runs = self.runs.filter(pl.col("outcome") != "skipped")
+        """The models side by side. Were undecided runs left out, straying would flatter a model."""
+        outcome = pl.col("outcome")
+        passed = pl.when(outcome != "error").then(outcome.is_in(["kept", "fixed"]))
+        runs = self.runs.filter(outcome != "skipped")
         return Standings(runs.with_columns(variant="model", passed=passed))
 
     @property

@@ -19,8 +19,7 @@ _SHOWN, _CAUSES_SHOWN = 5, 3
 def summarise(rerun: Rerun) -> str:
     sections = _answer, _wins, _failures, _left_open, _spending
     texts = ("\n".join(map(printable, section(rerun))) for section in sections)
-    is_compared = len(rerun.models) > 1 or rerun.plan.repeats > 1
-    return "\n\n".join(filter(None, [*texts, is_compared and str(rerun.standings)]))
+    return "\n\n".join(filter(None, [*texts, *_standings(rerun)]))
 
 
 def _answer(rerun: Rerun) -> Iterator[str]:
@@ -72,6 +71,8 @@ def _left_open(rerun: Rerun) -> Iterator[str]:
 
 def _spending(rerun: Rerun) -> Iterator[str]:
     runs = rerun.runs
+    if idle := sum(trial.outcome == "kept" and trial.fork is None for trial in rerun.trials):
+        yield f"No model had a turn in {counted(idle, 'run')} that kept a win"
     if mocked := (runs["mocked"] > 0).sum():
         yield f"Mocks answered in {counted(int(mocked), 'run')}"
     if calls := runs["calls"].sum():
@@ -81,6 +82,11 @@ def _spending(rerun: Rerun) -> Iterator[str]:
             f"Calls: {calls:,} ({runs['cached'].sum():,} from the cache), {runs['tokens'].sum():,} "
             f"tokens, {cost}, {float(runs['seconds'].sum()) / float(calls):.2f} s a reply"
         )
+
+
+def _standings(rerun: Rerun) -> Iterator[str]:
+    if (len(rerun.models) > 1 or rerun.plan.repeats > 1) and rerun.standings.runs.height:
+        yield f"Runs shown to keep a win or fix a failure:\n{rerun.standings}"
 
 
 def _listed(rerun: Rerun, outcome: str) -> Iterator[str]:

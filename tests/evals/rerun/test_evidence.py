@@ -79,6 +79,7 @@ def test_a_providers_error_is_inconclusive_even_on_a_failure(gate, rerun):
     evidence = rerun(desk(MENDED), only_in("t0", fails_first_attempt))
     assert (evidence.wins["kept"], evidence.failures["error"]) == (ORDERS, 1)
     assert codes(gate(evidence)) == ["provider_error"]
+    assert evidence.standings.table.select("rate", "undecided").rows() == [(1, 1)]
 
 
 def test_too_few_wins_settle_nothing_however_often_they_are_run(gate, rerun):

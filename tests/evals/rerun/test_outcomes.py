@@ -119,6 +119,7 @@ def test_a_call_that_nothing_answers_is_undecided(rerun, extra, reason):
     result = rerun(model=before("draft", extra), only="t5")
     assert reasons(result, "undecided")[0].startswith(reason)
     assert result.exit_code == 3
+    assert result.standings.table.select("passed", "runs", "rate").rows() == [(0, 1, 0)]
 
 
 def test_a_mocked_write_is_work_that_the_win_did_not_do(rerun, tmp_path):
