@@ -12,6 +12,7 @@ from lab.cli import (
     gates,
     lessons,
     library,
+    notebooks,
     proposals,
     replays,
     reruns,
@@ -25,7 +26,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (replays, gates, reruns, comparisons, distilling, datasets, activities, runs):
+for module in (
+    *(notebooks, replays, gates, reruns, comparisons),
+    *(distilling, datasets, activities, runs),
+):
     app.add_typer(module.commands)
 app.add_typer(decisions.commands, name="dmn", help="Evaluate and test DMN models.")
 app.add_typer(cases.commands, name="cmmn", help="Test CMMN models.")

@@ -1,4 +1,4 @@
-"""`lab replay`, `lab explain`, `lab diff` and `lab demo`."""
+"""`lab replay`, `lab explain` and `lab diff`."""
 
 import json
 from pathlib import Path
@@ -28,17 +28,6 @@ _SORTS = {
     "unjudged": "Replay cannot judge these",
     "cosmetic": "These change nothing by themselves",
 }
-
-
-@commands.command()
-def demo(
-    out: Annotated[Path, typer.Option(help="Where the demo writes.")] = Path("runs/demo"),
-) -> None:
-    """Replay synthetic quotation tasks against a good and a bad candidate."""
-    from lab.api.demo import demo
-
-    for passage in demo(out):
-        print(passage, end="\n\n")
 
 
 @commands.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import lab
-from lab.api.demo import example
+from lab.api.examples import example
 from tests.tracking.kit import (
     BASE,
     SAFE,

@@ -1,4 +1,4 @@
-"""`lab replay`, `lab explain` and `lab demo`, as a user runs them."""
+"""`lab replay` and `lab explain`, as a user runs them."""
 
 # ruff: noqa: E501
 
@@ -141,14 +141,3 @@ def test_a_malformed_model_exits_2_and_leaves_no_verdict(replay, tmp_path, file,
 def test_a_crash_is_no_verdict(replay, monkeypatch):
     monkeypatch.setattr("lab.workbench.sitting.make_tape", None)
     assert replay(SHOP).code == 70
-
-
-def test_the_demo_passes_one_candidate_and_fails_the_other(cli, tmp_path):
-    outcome = cli("demo", "--out", tmp_path)
-    assert outcome.code == 0
-    assert outcome.out.index("PASS") < outcome.out.index("FAIL") < outcome.out.index("refuses it")
-    good, bad = (
-        json.loads((tmp_path / n / "verdict.json").read_text()) for n in ("candidate", "overreach")
-    )
-    assert good["wins"]["lost"] == 0 < bad["wins"]["lost"]
-    assert 0 < good["failures"]["caught"] < bad["failures"]["caught"]
