@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from lab.activity import Activity
-from lab.display import drawn
+from lab.display import drawn, explored
 from lab.memory import Dataset
 from lab.workbench import results_folder
 from lab.workbench.changes import FAILURE_CHANGES, WIN_CHANGES
@@ -46,6 +46,7 @@ class Replay:
     """The wins that those re-runs lost or left undecided, each with its id."""
 
     _repr_html_ = drawn
+    explore = explored
 
     @property
     def passed(self) -> bool:
