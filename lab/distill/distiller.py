@@ -21,8 +21,8 @@ from lab.distill.lessons import (
     Lesson,
     Source,
     confidence,
-    drawn,
     learnable,
+    new_lesson,
     unfounded,
 )
 from lab.distill.observations import observed
@@ -30,7 +30,7 @@ from lab.distill.parameters import parameters
 from lab.distill.proposer import Proposer
 from lab.distill.result import Distillation, Proposal
 from lab.distill.sample import Split, splits
-from lab.distill.trial import UNJUDGED, Tried, figures, try_all
+from lab.distill.trial import UNJUDGED, Tried, blocked_tasks, figures, try_all
 from lab.errors import UsageError
 from lab.memory import Dataset
 from lab.workbench import GatePolicy, replay
@@ -64,10 +64,13 @@ def distill(
     tasks = len(usable.task_ids())
     left_out = len(dataset.task_ids()) - tasks
     why = "not learnable, past retention, or counterfactual"
-    notes = (f"Left out {counted(left_out, 'task')}: {why}.",) if left_out else ()
+    notes: tuple[str, ...] = (f"Left out {counted(left_out, 'task')}: {why}.",) if left_out else ()
     if not tasks:
         return Distillation(usable, baseline, baseline, (), (), notes=notes)
     turns = splits(usable, hold_out=settings.hold_out, seed=settings.seed)
+    labels = set(turns[0].attempts["label"])
+    if lacking := [label for label in ("win", "failure") if label not in labels]:
+        notes += (f"No rule can be mined: no attempt is a {' or a '.join(lacking)}.",)
     result = _Distiller(turns, baseline, settings, proposer).run()
     refused = unfounded(result.lessons, dataset)
     return replace(
@@ -152,7 +155,7 @@ class _Distiller:
         helped, harmed = (shown.caught + shown.saved, shown.lost) if shown else (0, 0)
         model = self._proposer.model if self._proposer and draft.kind == "llm" else None
         topic = draft.statement if draft.topic in ("", *carried) else draft.topic
-        carried[topic] = drawn(
+        carried[topic] = new_lesson(
             self._baseline.name,
             _LAYERS.get(draft.kind, "verdict" if tried.gains else "method"),
             topic,
@@ -176,10 +179,12 @@ class _Distiller:
         candidate.increments = amended.increments
         whole = replay(self._dataset, self._baseline, candidate, GatePolicy())
         cited = {task for proposal in result.recommended for task in proposal.cites}
+        errors = (f"The gate will fail: {r}" for r in whole.reasons if r.code == "check")
         return replace(
             result,
             candidate=candidate,
-            policy=GatePolicy(must_catch=tuple(sorted(cited))),
+            notes=(*result.notes, *errors),
+            policy=GatePolicy(must_catch=tuple(sorted(cited & {*blocked_tasks(whole)}))),
             fitted=figures(whole, seen, inside=True),
             held_out=figures(whole, seen, inside=False),
         )
@@ -199,6 +204,6 @@ def _proposal(
         fitted=tried.fitted if is_replayed else None,
         held_out=tried.held_out if is_replayed else None,
         measured=draft.measured,
-        cites=tuple(tried.blocked_tasks[:MOST_EVIDENCE]),
+        cites=() if tried.replay is None else tuple(blocked_tasks(tried.replay)[:MOST_EVIDENCE]),
         lesson=lesson and lesson.id,
     )

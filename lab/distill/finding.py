@@ -13,10 +13,10 @@ from lab.distill.mining import Miner
 from lab.distill.moments import gather
 from lab.distill.sample import Split
 from lab.distill.search import Found
-from lab.distill.trial import AS_GOOD, try_all
+from lab.distill.trial import AS_GOOD, applied
 from lab.workbench.replaying import Screening
 
-_SCREENED = 200
+_SCREENED = 100
 _HARMS = "lost", "loosened", "reopened", "unknown"
 
 
@@ -42,11 +42,13 @@ def _amendments(
         return
     others = (task for task in parts.fitted_tasks if task not in refused)
     sample = parts.dataset.restrict([*sorted(refused)[:_SCREENED], *islice(others, _SCREENED)], {})
-    plain, *tried = try_all(dict.fromkeys([edits.stated(rule), *drafts], parts), sample, baseline)
-    for each in sorted(tried, key=lambda each: -len(each.gains)) if plain.gains else ():
-        if (
-            not each.faults
-            and len(each.gains & plain.gains) >= AS_GOOD * len(plain.gains)
-            and each.attempts(*_HARMS).height <= plain.attempts(*_HARMS).height
-        ):
-            yield each.draft
+    plain = edits.stated(rule)
+    made = {d: a for d in (plain, *drafts) if isinstance(a := applied(d, baseline), Activity)}
+    screening = Screening(sample, baseline, list(made.values()))
+    changes = {draft: screening.scores(made[draft]).attempts["change"] for draft in made}
+    if (wanted := changes.pop(plain, None)) is None or not (target := wanted.eq("caught")).any():
+        return
+    for draft, change in sorted(changes.items(), key=lambda pair: -pair[1].eq("caught").sum()):
+        is_as_good = (change.eq("caught") & target).sum() >= AS_GOOD * int(target.sum())
+        if is_as_good and change.is_in(_HARMS).sum() <= wanted.is_in(_HARMS).sum():
+            yield draft

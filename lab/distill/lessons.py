@@ -79,7 +79,7 @@ class LessonStore(Protocol):
         """A person takes a lesson out for good."""
 
 
-def drawn(
+def new_lesson(
     activity: str,
     layer: Layer,
     topic: str,

@@ -17,8 +17,8 @@ from lab.distill.lessons import (
     Lesson,
     Source,
     confidence,
-    drawn,
     learnable,
+    new_lesson,
 )
 from lab.memory import Dataset, Entry
 from lab.workbench.history import COUNTERFACTUAL
@@ -98,7 +98,7 @@ def _lessons(activity: str, remarks: dict[_Remark, _Support], source: Source) ->
             evidence = list(cited.values())[:MOST_EVIDENCE]
             sureness = confidence(len(cited), against)
             fields = {"source": source, "scope": remark.scope, "confidence": sureness}
-            kept.append(drawn(activity, *remark[:3], evidence, **fields))
+            kept.append(new_lesson(activity, *remark[:3], evidence, **fields))
     return [lesson for kept in layers.values() for lesson in kept]
 
 

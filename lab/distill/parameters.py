@@ -109,8 +109,8 @@ def _deadlines(activity: Activity) -> Iterator[tuple[str, timedelta, str | None,
         return
     for name, declared in manifest.listeners.items():
         if declared.deadline and declared.event != "time":
-            ends = (name, None) if name in manifest.cards else (None, name)
-            yield f"listeners.{name}.deadline", declared.deadline, *ends
+            card, event = (name, None) if name in manifest.cards else (None, name)
+            yield f"listeners.{name}.deadline", declared.deadline, card, event
     if deadline := manifest.harness.cards.deadline:
         shared = [name for name in manifest.cards if name not in manifest.listeners]
         # One card's answers say nothing about a deadline that other cards share.

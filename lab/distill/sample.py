@@ -66,7 +66,7 @@ def splits(dataset: Dataset, *, hold_out: float, seed: int) -> list[Split]:
     attempts = dataset.attempts().select("task", "group", "label")
     groups = _groups(dataset, attempts, seed)
     # Where the groups held out are too few to pass a gate, nothing is gained by sparing them.
-    is_short = 0 < hold_out * groups["won"].sum() < GatePolicy().min_wins
+    is_short = 0 < hold_out * groups.filter("won").height < GatePolicy().min_wins
     turns = min(_MOST_TURNS, int(1 / hold_out)) if is_short and groups.height <= _SHORT else 1
     marked = (_marked(groups, hold_out, turn) for turn in range(turns))
     return [Split(dataset, attempts.join(m, on="group", maintain_order="left")) for m in marked]

@@ -28,6 +28,7 @@ _CLOSE_LOOKS = 24
 _AMPLE_WITNESSES = 10
 _KEPT = 0.8
 _DRAWN_IN = 4
+_SPARE = 2
 
 
 class Site(NamedTuple):
@@ -227,7 +228,11 @@ class Search:
         lowest, floor = level, max(1, level - _CLOSE_LOOKS)
         while lowest > floor and merit(lowest - 1)[0] == merit(level)[0]:
             lowest -= 1
-        return _between(condition, float(levels[lowest - 1]), float(levels[level]), layout)
+        # Among many values, a catch or two at the edge is worth less than a rounder number.
+        edges = [level, level + _SPARE] if len(levels) - level > _CLOSE_LOOKS else [level]
+        outside = float(levels[lowest - 1])
+        moved = [_between(condition, outside, float(levels[edge]), layout) for edge in edges]
+        return min(moved, key=lambda each: len(each.right.replace("0", "")))
 
 
 def drawn_in(found: Found) -> Found:

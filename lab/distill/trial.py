@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import exp, lgamma, log
 
 import polars as pl
 
@@ -67,15 +68,6 @@ class Tried:
         saved = saved.select("task", "attempt", pl.lit(self.draft.topic))
         return {*caught.iter_rows(), *(saved.iter_rows() if self.draft.kind in _SAVING else ())}
 
-    @property
-    def blocked_tasks(self) -> list[str]:
-        """Those whose every failure it catches."""
-        if self.replay is None:
-            return []
-        failures = self.replay.attempts.filter(_LABEL == "failure")
-        whole = failures.filter((_CHANGE == "caught").all().over("task"))
-        return whole["task"].unique(maintain_order=True).to_list()
-
     def groups_of(self, gains: Collection[tuple[str, int, str]]) -> int:
         tasks = [task for task, _, _ in gains]
         return self.parts.attempts.filter(pl.col("task").is_in(tasks))["group"].n_unique()
@@ -112,24 +104,26 @@ class Tried:
         return _at_least(lost_here, lost_here + held_out.caught, noise) < _RARE
 
 
+def applied(draft: Draft, baseline: Activity) -> Activity | str:
+    """The baseline with the draft, or why there is none."""
+    try:
+        return baseline.amend(*draft.increments)
+    except LabError as error:
+        return f"it cannot be applied: {error}"
+
+
 def try_all(drafts: Mapping[Draft, Split], dataset: Dataset, baseline: Activity) -> list[Tried]:
     """Each draft alone against the baseline, in one pass over the dataset."""
-    made: dict[Draft, Activity | str] = {}
-    for draft in drafts:
-        try:
-            made[draft] = baseline.amend(*draft.increments)
-        except LabError as error:
-            made[draft] = f"it cannot be applied: {error}"
+    made = {draft: applied(draft, baseline) for draft in drafts}
     candidates = [each for each in made.values() if isinstance(each, Activity)]
     screening = Screening(dataset, baseline, candidates) if candidates else None
-    known = {problem.message for problem in baseline.check()}
     tried = []
     for draft, candidate in made.items():
         if isinstance(candidate, str) or screening is None:
             tried.append(Tried(draft, None, (str(candidate),), drafts[draft]))
         else:
             replay = screening.gate(candidate, GatePolicy())
-            tried.append(Tried(draft, replay, tuple(_faults(replay, known)), drafts[draft]))
+            tried.append(Tried(draft, replay, tuple(_faults(replay)), drafts[draft]))
     return tried
 
 
@@ -150,10 +144,19 @@ def figures(replay: Replay, groups: Collection[str], *, inside: bool) -> Figures
     return Figures(**counts.row(0, named=True))
 
 
-def _faults(replay: Replay, known: Collection[str]) -> Iterator[str]:
-    for problem in replay.candidate.check():
-        if problem.severity == "error" and problem.message not in known:
-            yield f"`lab check` refuses it: {problem.message}"
+def blocked_tasks(replay: Replay) -> list[str]:
+    """Those whose every failure is caught."""
+    failures = replay.attempts.filter(_LABEL == "failure")
+    whole = failures.filter((_CHANGE == "caught").all().over("task"))
+    return whole["task"].unique(maintain_order=True).to_list()
+
+
+def _faults(replay: Replay) -> Iterator[str]:
+    if any(reason.code == "check" for reason in replay.reasons):
+        known = {problem.message for problem in replay.baseline.check()}
+        for problem in replay.candidate.check():
+            if problem.severity == "error" and problem.message not in known:
+                yield f"`lab check` refuses it: {problem.message}"
     if replay.candidate.hash == replay.baseline.hash:
         yield "it changes nothing"
     if any(difference.status == "unjudged" for difference in replay.differences):
@@ -161,11 +164,10 @@ def _faults(replay: Replay, known: Collection[str]) -> Iterator[str]:
 
 
 def _at_least(count: int, trials: int, chance: float) -> float:
-    if not count:
-        return 1.0
-    from scipy.special import bdtrc  # slow to import
-
-    return float(bdtrc(count - 1, trials, chance))
+    """The binomial tail."""
+    ways = (lgamma(trials + 1) - lgamma(k + 1) - lgamma(trials - k + 1) for k in range(count))
+    hit, miss = log(chance), log(1 - chance)
+    return 1 - sum(exp(each + k * hit + (trials - k) * miss) for k, each in enumerate(ways))
 
 
 def _is_missed(helped: int, fitted: Figures, held_out: Figures) -> bool:
