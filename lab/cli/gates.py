@@ -56,12 +56,15 @@ def gate(
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 5000) -> None:
     """Serve MLflow's pages of gates, lessons, proposals and versions, on this machine only."""
     from lab.tracking.store import Store
-    from lab.tracking.ui import HOST, START, server_command
+    from lab.tracking.ui import HOST, pages, server_command
 
     store = Store()
     if store.address.is_server:
         print(f"The tracking server has its own pages: {store.address}")
         return
     command, environment = server_command(store, port)
-    print(f"Serving {store.address} at http://{HOST}:{port}{START} (Ctrl-C stops it)", flush=True)
+    print(f"Serving {store.address} at http://{HOST}:{port} (Ctrl-C stops it)")
+    print(
+        *(f"  {kind:<12} {url}" for kind, url in pages(store, port).items()), sep="\n", flush=True
+    )
     os.execve(command[0], command, environment)

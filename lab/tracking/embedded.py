@@ -32,14 +32,7 @@ def create(file: Path) -> None:
 def follow_move(file: Path, artifacts: Path) -> None:
     """MLflow keeps absolute locations, and has no call that changes them."""
     with closing(sqlite3.connect(file, timeout=20)) as database, database:
-        # An empty file, which MLflow will fill.
-        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            return
-        experiments = database.execute(
-            "SELECT experiment_id, name, artifact_location FROM experiments WHERE name LIKE ?",
-            [f"{EXPERIMENTS}%"],
-        ).fetchall()
-        for id, name, old in experiments:
+        for id, name, old in _experiments(database):
             folder = artifacts / name.removeprefix(EXPERIMENTS)
             if old != (new := folder.as_uri()) and old.startswith("file:") and folder.is_dir():
                 database.execute(
@@ -51,3 +44,16 @@ def follow_move(file: Path, artifacts: Path) -> None:
                     "WHERE experiment_id = ?",
                     [old, new, id],
                 )
+
+
+def experiment_ids(file: Path) -> dict[str, int]:
+    with closing(sqlite3.connect(file, timeout=20)) as database:
+        return {name.removeprefix(EXPERIMENTS): id for id, name, _ in _experiments(database)}
+
+
+def _experiments(database: sqlite3.Connection) -> list[tuple[int, str, str]]:
+    """The lab's own. An empty file, which MLflow will fill, has none."""
+    if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return []
+    query = "SELECT experiment_id, name, artifact_location FROM experiments WHERE name LIKE ?"
+    return database.execute(f"{query} ORDER BY name", [f"{EXPERIMENTS}%"]).fetchall()

@@ -7,12 +7,11 @@ import socket
 import sys
 
 from lab.errors import UsageError
+from lab.tracking import embedded
 from lab.tracking.client import DEFAULTS
 from lab.tracking.store import Store
 
 HOST = "127.0.0.1"
-# In its default mode, MLflow opens an experiment on a page about traces, which looks empty.
-START = "/#/experiments?workflowType=machine_learning"
 _UNUSED = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
@@ -47,3 +46,11 @@ def server_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
         [sys.executable, "-m", "mlflow", "server", *arguments],
         {**environment, **DEFAULTS, **_UNUSED},
     )
+
+
+def pages(store: Store, port: int) -> dict[str, str]:
+    """Where each kind of run is listed. MLflow's own links lead to traces, and look empty."""
+    ids = embedded.experiment_ids(store.address.file) if store.address.file else {}
+    root = f"http://{HOST}:{port}/#"
+    runs = {kind: f"{root}/experiments/{id}/runs" for kind, id in ids.items() if kind != "library"}
+    return runs | {"versions": f"{root}/models"}

@@ -8,6 +8,8 @@ import pytest
 
 import lab
 from lab.tracking.runs import log_run
+from lab.tracking.store import Store
+from lab.tracking.ui import pages
 from tests.tracking.kit import BASE, artifact, runs_of
 
 
@@ -51,6 +53,7 @@ def test_nothing_is_cut_short_or_refused_for_its_name(project):
     assert sorted(run.data.metrics.values()) == [0.25, 0.5]
     (file,) = artifact("evals", id, "params").iterdir()
     assert file.read_text() == long
+    assert pages(Store(), 5000)["evals"].endswith(f"/experiments/{run.info.experiment_id}/runs")
 
 
 def test_the_pages_name_a_port_that_is_taken(cli, project):
