@@ -7,8 +7,10 @@ from datetime import datetime
 from typing import Any, TypeAlias
 
 from lab import feel
+from lab.activity.logic import ITEM_FIELDS
 from lab.engine.ledger import Drafted
 from lab.engine.payloads import read_payload
+from lab.feel.indexes import INDEXED, Indexed
 from lab.memory import Entry, jsontext
 
 Payload: TypeAlias = str | None
@@ -25,7 +27,7 @@ class TaskView(dict[str, Any]):
     __slots__ = (
         *("_args", "_decisions", "_dependents", "_domains", "_finished", "_input", "_log"),
         *("_logged", "_missed", "_objects", "_results", "_running", "_time", "_unread"),
-        "read",
+        *("_indexed", "read"),
     )
 
     def __init__(
@@ -46,6 +48,7 @@ class TaskView(dict[str, Any]):
         self._running: dict[str, Payload] = {}
         self._finished: list[tuple[str, Payload, Payload]] = []
         self._results: list[dict[str, Any]] = []
+        self._indexed: Indexed | None = None
         self._log: dict[str, Any] | None = None
         self._logged = 0
         self._unread: list[tuple[str, str, str]] = []
@@ -119,6 +122,8 @@ class TaskView(dict[str, Any]):
                 value = self._input = self.read(value)
         elif name == "log":
             value = self._latest_attributes()
+        elif name == INDEXED:
+            value = self._indexed = self._indexed or Indexed(self._results, ITEM_FIELDS["results"])
         elif name == feel.NOW and self._time is not None:
             value = self._time
         else:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lab.feel import access, shapes, tree
+from lab.feel import access, indexes, shapes, tree
 from lab.feel.compiler import logic, paths
 from lab.feel.compiler.program import NOBODY, Env, Item, Operand, Program, Skip
 from lab.feel.tree import Node
+from lab.feel.values import Path
 
 
 def filtered(program: Program, node: tree.Filter, env: Env) -> Operand:
@@ -50,6 +51,8 @@ def quantified(program: Program, node: tree.Quantified, env: Env) -> Operand:
         _meter(program, items, condition, env, always=first.end is not None)
         program.line(f"{result} = {not some}")
         held = program.assign("None").code
+        if some and not node.boxed and first.end is None:
+            _narrow(program, items, first.source, _probes(condition, first.name, env))
         with program.block(f"for {item} in {items}:"):
             _for_item(program, judge, inside, f"{held} = graver({held}, undecided)")
         program.line("else:", f" if {held} is not None: raise {held}")
@@ -119,6 +122,10 @@ def _select(program: Program, node: tree.Filter, end: tree.Filter | None, env: E
         if known_condition:
             _meter(program, items, node.selector, env)
         program.line(f"{result} = []")
+        probes = _probes(node.selector, None, env)
+        sure = _narrow(program, items, node.base, probes)
+        if sure and end is None and len(shapes.conjuncts(node.selector)) == len(probes):
+            program.line(f"if {sure}: {result} = {items}[:]; {items} = ()")
         with program.block(f"for {item} in {order}:"):
             _for_item(program, judge, inside, "raise")
     if end is None:
@@ -127,6 +134,38 @@ def _select(program: Program, node: tree.Filter, end: tree.Filter | None, env: E
     return program.attempt(f"{result}[0] if {result} else {at}", end.span, env)._replace(
         owner=base.owner
     )
+
+
+def _probes(condition: Node, variable: str | None, env: Env) -> list[indexes.Probe]:
+    """The tests for equality that open a condition on `variable`, or on a filter's item."""
+
+    def is_free(path: Path) -> bool:
+        return path[0] not in (variable, "item") and paths.resolve(path[0], env) == ([], None)
+
+    probes = []
+    for test in shapes.conjuncts(condition):
+        if not isinstance(test, tree.Compare) or test.operator != "=":
+            break
+        field, path = tree.path_of(test.left) or (), tree.path_of(test.right) or ()
+        if variable:
+            field = field[1:] if field[:1] == (variable,) else ()
+        literal = test.right.value if isinstance(test.right, tree.Literal) else None
+        if not field or field[0] == "item" or not (is_free(path) if path else literal is not None):
+            break
+        probes.append(indexes.Probe(field, literal, path))
+    return probes
+
+
+def _narrow(program: Program, items: str, source: Node, probes: list[indexes.Probe]) -> str | None:
+    """Leaves in `items` those that can match. Gives the variable that says if all surely do."""
+    if not (probes and program.strict and isinstance(source, tree.Name)):
+        return None
+    sure = program.assign("False").code
+    lookup = f"{program.refer(indexes.narrowed)}(scope, {items}, {program.refer(probes)})"
+    program.line(
+        f"if type({items}) is list and len({items}) > {indexes.LONG}: {items}, {sure} = {lookup}"
+    )
+    return sure
 
 
 def _selector(program: Program, node: tree.Filter, items: str, result: str, env: Env) -> str:
