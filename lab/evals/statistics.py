@@ -87,17 +87,22 @@ def pass_rate(runs: pl.DataFrame) -> Rate:
 
 
 def pass_ks(runs: pl.DataFrame, *, most: int = 8) -> list[PassK]:
-    """pass^1, pass^2 and so on, for as long as at least half of the groups have that many runs."""
-    groups, found = _tallies(runs, "group"), []
+    """pass^1, pass^2 and so on, for as long as at least half of the groups have that many runs.
+
+    Where a column `case` divides the groups, the `k` runs are repeats of one case.
+    """
+    cases, found = _tallies(runs, *({"group", "case"} & {*runs.columns})), []
     chance = pl.lit(1.0)
     for k in range(1, most + 1):
         # C(passes, k) / C(runs, k), a factor at a time.
         chance *= (pl.col("passes") - k + 1).clip(0) / (pl.col("runs") - k + 1)
-        chances = groups.filter(pl.col("runs") >= k).select(chance).to_series()
-        if chances.is_empty() or 2 * len(chances) < groups.height:
+        enough = cases.filter(pl.col("runs") >= k).select("group", chance=chance)
+        if enough.is_empty() or 2 * enough.height < cases.height:
             break
-        low, high = interval(chances, pl.repeat(1, len(chances), eager=True))
-        found.append(PassK(k, float(chances.sum()) / len(chances), len(chances), low, high))
+        groups = enough.group_by("group", maintain_order=True).agg(pl.sum("chance"), pl.len())
+        low, high = interval(groups["chance"], groups["len"])
+        share = float(enough["chance"].sum()) / enough.height
+        found.append(PassK(k, share, groups.height, low, high))
     return found
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from lab.display import drawn
-from lab.evals import output
+from lab.evals import output, statistics
 from lab.evals.compare.standings import Standings
 from lab.evals.shadow import summary
 from lab.evals.shadow.results import TRIALS, EvalResult
@@ -66,6 +66,15 @@ class SkillComparison:
         }
         return {name: cases for name, cases in found.items() if cases}
 
+    @cached_property
+    def flips(self) -> pl.DataFrame:
+        """The cases that an arm passes more or less often than its baseline."""
+        by_case = self.frame.with_columns(group="case")
+        return pl.concat(
+            statistics.flips(by_case.filter(pl.col("variant").is_in([base, name])), baseline=base)
+            for name, base in self._baselines.items()
+        ).rename({"group": "case"})
+
     @property
     def gate(self) -> Gate:
         return "fail" if self.broken else "inconclusive" if self.reasons else "pass"
@@ -105,6 +114,7 @@ class SkillComparison:
             "judge": first.judge,
             "repeats": first.repeats,
             "arms": arms,
+            "case_flips": self.flips.to_dicts(),
             **self.standings.to_json(),
         }
 
@@ -123,18 +133,26 @@ class SkillComparison:
             *summary.notes(first),
         ]
         verdict = [f"Comparison: {self.gate}", *(f"  {reason}" for reason in self.reasons)]
-        sections = head, str(self.standings), "\n".join(remarks), "\n".join(verdict)
-        return "\n\n".join(filter(None, sections))
+        sections = [head], [str(self.standings)], self._flip_lines(), remarks, verdict
+        return "\n\n".join(filter(None, map("\n".join, sections)))
+
+    def _flip_lines(self) -> Iterator[str]:
+        change = pl.col("difference")
+        for name, base in self._baselines.items():
+            for word, moved in (("worse", change < 0), ("better", change > 0)):
+                if cases := self.flips.filter(moved, other=name)["case"].to_list():
+                    yield f"Cases in which {name} does {word} than {base}: {summary.some(cases)}"
 
     def _reasons(self) -> Iterator[str]:
         for name, cases in self.broken.items():
             lost = f"{counted(len(cases), 'case')} that {self._baselines[name]} passes"
             yield f"{name} fails {lost} ({summary.some(cases)})"
+        rates = self.standings.rates
         for name, base in self._baselines.items():
-            rates = self.standings.rates
+            is_whole = rates[name].total == len(self.arms[name].trials)
             if not self.arms[base].wins:
                 yield f"{base} passes no case every time, so {name} has no win to keep"
-            elif name not in self.broken and rates[name].count < rates[base].count:
+            elif is_whole and name not in self.broken and rates[name].count < rates[base].count:
                 yield f"{name} passes fewer trials than {base}; more `--repeats` may tell why"
         for name, arm in self.arms.items():
             if undecided := arm.counts["error"] + arm.counts["ungraded"]:

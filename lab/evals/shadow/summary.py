@@ -46,7 +46,7 @@ def lines(result: EvalResult) -> Iterator[str]:
         yield from ("", *shown)
     yield ""
     yield f"Passed: {statistics.pass_rate(result.frame)}"
-    if len(found := statistics.pass_ks(result.frame)) > 1 and result.repeats > 1:
+    if len(found := statistics.pass_ks(result.frame)) > 1:
         yield ", ".join(map(str, found[1:]))
     yield from _spending(result)
     yield from notes(result)

@@ -70,3 +70,24 @@ def test_with_one_skill_the_first_model_is_the_baseline(bench):
     assert (compared.gate, compared.broken) == ("fail", {"openai/small": ["1"]})
     with pytest.raises(lab.LabError, match="nothing to compare"):
         lab.compare_skills(bench.evals, bench.skill, models[0], door=bench.door)
+
+
+def test_flips_and_pass_k_go_by_case_within_a_group(bench):
+    bench.write(*(case | {"group": "both"} for case in sums(2)))
+    bench.script(answering(brief=[0], terse=[1]))
+    assert compare(bench, "--repeats", 2).code == 1
+    saved = bench.saved("comparison.json")
+    assert [(row["case"], row["difference"]) for row in saved["case_flips"]] == [
+        ("1", -1),
+        ("0", 1),
+    ]
+    found = [(each["k"], each["share"], each["groups"]) for each in saved["variants"][0]["pass_k"]]
+    assert found == [(1, 0.5, 1), (2, 0.5, 1)]
+
+
+def test_passing_fewer_trials_of_a_shaky_case_is_inconclusive(bench):
+    bench.write(*sums(2))
+    bench.script(*[doubling] * 3, reply("no"), *[doubling] * 2, reply("no"))
+    ran = compare(bench, "--repeats", 2, "--concurrency", 1)
+    assert ran.code == 3
+    assert "passes fewer trials" in ran.out
