@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from itertools import islice
+from os import PathLike
 from typing import Any, TypeVar
 
 import polars as pl
@@ -41,7 +42,7 @@ def sweep(
     tried = list(islice(values, MOST_VALUES + 1))
     if not 0 < len(tried) <= MOST_VALUES:
         raise UsageError(f"a sweep takes from 1 to {MOST_VALUES} values")
-    policy = GatePolicy.load(gate) if gate and not isinstance(gate, GatePolicy) else gate
+    policy = GatePolicy.load(gate) if isinstance(gate, str | PathLike) else gate
     dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
     candidates = [open_activity(candidate(value)) for value in tried]
     screening = Screening(dataset, open_activity(baseline), candidates)
@@ -65,7 +66,9 @@ def _values(dataset: Dataset, field: str) -> Iterator[tuple[str, Any]]:
     for frame in dataset.batches(inputs_only=True):
         rule.note_names(frame)
         tasks = frame["task"]
-        yield from ((tasks[task.row], rule.value(task.view())) for task in recorded(frame))
+        for task in recorded(frame):
+            value = rule.value(task.view())
+            yield tasks[task.row], value.token if isinstance(value, feel.Opaque) else value
     rule.check_names()
 
 

@@ -19,7 +19,7 @@ _JUDGED = ("request", "call", "submit")
 _VERBS = {
     "start": "Task began",
     "message": "Message from",
-    "narration": "Message from",
+    "narration": "The agent said",
     "ledger": "Saw",
     "request": "Asked for",
     "call": "Called a person for",

@@ -18,7 +18,8 @@ MISPLACED = """() => {
       const own = edges(text), frame = edges(text.parentNode.querySelector("rect.body") || svg);
       const covers = other => own.left < other.right && other.left < own.right
         && own.top + 5 < other.bottom && other.top + 5 < own.bottom;
-      const sticksOut = own.left < frame.left || own.right > frame.right || own.bottom > frame.bottom;
+      const sticksOut = own.left < frame.left || own.right > frame.right
+        || own.bottom > frame.bottom;
       if (sticksOut || texts.slice(0, index).map(edges).some(covers)) found.push(text.textContent);
     });
   }

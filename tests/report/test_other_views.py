@@ -27,9 +27,9 @@ def test_markup_stays_text_and_masks_stay_in_every_view(gallery):
 
 
 def test_slicing_by_a_hidden_field_shows_nothing_of_it(marked):
-    for field in ("phone", "api_key"):
-        text = said(lab.slices(marked, f"input.data.{field}"))
-        assert PHONE not in text and SECRET not in text and "4 of 24" in text
+    (phone,) = lab.slices(marked, "input.data.phone").frame["slice"]
+    assert phone.startswith("⟦pseudonym:") and PHONE not in phone
+    assert lab.slices(marked, "input.data.api_key").frame["slice"].to_list() == [None]
 
 
 def test_a_dataset_shows_its_labels_and_steps(result):

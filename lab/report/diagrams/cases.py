@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from lab.cmmn import CaseModel, Criterion, Item
 from lab.report.diagrams.case_layout import Spot, links_of, own_layout, saved_layout
 from lab.report.diagrams.drawing import MOST_BOXES, MOST_LINKS, Mark, Shape, svg
-from lab.report.diagrams.routing import Link, facing, port, route
+from lab.report.diagrams.routing import Link, Tangled, facing, port, route
 from lab.report.diagrams.shapes import Line
 from lab.report.view import View, render
 
@@ -23,17 +24,20 @@ _PERFORMERS = {
 
 def case(model: CaseModel, notes: Mapping[str, Sequence[Line]]) -> View:
     """`notes` are written on the items that they name."""
-    is_drawn = len(model.items) <= MOST_BOXES and len(list(links_of(model))) <= MOST_LINKS
-    listed = [item for item in model.items if not is_drawn or any(map(_is_told, _criteria(item)))]
+    drawing = None
+    if len(model.items) <= MOST_BOXES and len(list(links_of(model))) <= MOST_LINKS:
+        with suppress(Tangled):
+            drawing = _drawing(model, notes)
+    listed = [item for item in model.items if not drawing or any(map(_is_told, _criteria(item)))]
     signs = "".join(map(_signs, model.items))
     return render(
         "case.html",
         model.root.name,
-        drawing=_drawing(model, notes) if is_drawn else None,
+        drawing=drawing,
         signs={sign: meaning for sign, meaning in _SIGNS.items() if sign in signs},
         model=model,
         rows=[
-            (item, list(_told(item)), () if is_drawn else notes.get(item.name, ()))
+            (item, list(_told(item)), () if drawing else notes.get(item.name, ()))
             for item in sorted(listed, key=lambda item: item.name not in notes)[:_LISTED]
         ],
         total=len(listed),

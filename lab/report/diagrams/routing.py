@@ -16,7 +16,12 @@ _Run: TypeAlias = tuple[_Node, _Node]
 
 CLEARANCE = 12
 _THROUGH_A_BOX, _ALONG_A_FRAME, _OVER_A_FRAME, _ON_A_LINK, _BEND = 3000, 300, 25, 150, 22
+_MOST_TRIES = 200_000
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1))
+
+
+class Tangled(Exception):
+    """So many links cross that routing them would take seconds, and nobody could follow them."""
 
 
 class Port(NamedTuple):
@@ -67,6 +72,7 @@ class _Grid:
     """The lines on which a link may run, and what each run between two crossings costs."""
 
     def __init__(self, links: Sequence[Link], solid: Sequence[Box], frames: Sequence[Box]) -> None:
+        self._tries = 0
         self._ends = {link.target for link in links}
         rings = [box.grown(by) for box in (*solid, *frames) for by in (CLEARANCE, CLEARANCE + 8)]
         points = [corner for box in rings for corner in ((box.x, box.y), (box.right, box.bottom))]
@@ -117,6 +123,9 @@ class _Grid:
             came[node, way] = previous
             if node == goal:
                 break
+            self._tries += 1
+            if self._tries > _MOST_TRIES:
+                raise Tangled
             for step in _STEPS:
                 to = (node[0] + step[0], node[1] + step[1])
                 if 0 <= to[0] < len(xs) and 0 <= to[1] < len(ys) and (to, step) not in came:
