@@ -20,6 +20,8 @@ def main() -> None:
     """Runs a command. Exits 0, 1 and 3 are verdicts, so nothing unforeseen may end in them."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Jupyter brings this along. jsonschema would load it, for a second, to check formats we don't.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         from lab.cli.app import app
 

@@ -1,6 +1,9 @@
 """Gathers the commands. Each module imports the lab inside its commands, to keep `--help` quick."""
 
+from typing import Any
+
 import typer
+from typer.core import TyperGroup
 
 from lab.cli import (
     activities,
@@ -20,7 +23,19 @@ from lab.cli import (
     skills,
 )
 
+
+class _Overview(TyperGroup):
+    """Lists the commands in plain text, since rich would double the time of `lab --help`."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self.rich_markup_mode = None
+        for command in self.commands.values():
+            command.short_help = command.get_short_help_str(200)
+        super().format_help(ctx, formatter)
+
+
 app = typer.Typer(
+    cls=_Overview,
     help="Replay recorded agent tasks against a changed model.",
     no_args_is_help=True,
     add_completion=False,
