@@ -59,6 +59,14 @@ def unseen(passed: Record, live: Activity, candidate: Activity) -> Iterator[str]
         yield f"Tasks that it left out, or that came later, count against it: {_told(found)}"
 
 
+def unshown(store: Store, passed: Record, candidate: Activity) -> Iterator[str]:
+    """Whoever runs a gate also picks which re-runs to show it."""
+    if not passed.verdict["setbacks"] and store.find(
+        "reruns", activity=candidate.hash, gate="fail"
+    ):
+        yield "A win broke in a re-run of this candidate that it was not given"
+
+
 def spent(gate: GateRun, history: History) -> Iterator[str]:
     if any(event.gate == gate.run and event.goes_live for event in history.events):
         yield "It let this candidate go live once, and that was undone"

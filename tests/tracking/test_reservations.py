@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import lab
+from lab.host import Do, Submit, Write
 from tests.tracking.kit import BASE, SAFE, STRICT, capped, gate, live, mlflow_client, runs_of
 from tests.workbench.shop import order, wins
 
@@ -123,6 +124,16 @@ def test_the_gates_own_remedies_need_no_waiver(remedy):
         lab.Dataset.open("tasks").signal("generous", "failure")
         assert gate(STRICT)
     assert lab.approve(lab.propose(STRICT).id, by="the owner").decision.waived == ()
+
+
+def test_a_rerun_that_broke_a_win_cannot_be_withheld():
+    def careless(context):
+        drafting = Do("draft", {"discount": 9}, (Write("sales.order", {"discount": 9}),))
+        return drafting if context.turn == 1 else Submit()
+
+    assert lab.rerun("tasks", SAFE, careless, out="rerun", sample=2).gate == "fail"
+    assert gate(SAFE)
+    assert "A win broke in a re-run" in reservations(SAFE)
 
 
 def test_a_rejection_follows_its_candidate():
