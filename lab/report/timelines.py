@@ -18,7 +18,7 @@ _UNTOLD = ("declaration", "transition", "evaluation")
 _JUDGED = ("request", "call", "submit")
 _VERBS = {
     "start": "Task began",
-    "message": "Message from",
+    "message": "Message:",
     "narration": "The agent said",
     "ledger": "Saw",
     "request": "Asked for",
