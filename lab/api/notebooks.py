@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import tempfile
@@ -17,6 +18,8 @@ _OFFLINE = (
     # The default manager searches PyPI.
     "--LabApp.extension_manager=readonly",
 )
+_SETTINGS = Path(__file__).parent / "jupyter"
+"""They keep the page from asking whether it may fetch the news."""
 
 
 def copy_notebooks(workspace: Path) -> dict[str, bool]:
@@ -40,7 +43,11 @@ def copy_notebooks(workspace: Path) -> dict[str, bool]:
     return copied
 
 
-def jupyterlab_command(workspace: Path, options: Sequence[str] = ()) -> list[str]:
-    """JupyterLab on this interpreter, with nothing in it that calls home."""
+def server_command(workspace: Path, options: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The arguments and the environment of a JupyterLab in which nothing calls home."""
     root = f"--ServerApp.root_dir={workspace.resolve()}"
-    return [sys.executable, "-m", "jupyterlab", root, *_OFFLINE, *options]
+    searched = filter(None, [os.environ.get("JUPYTER_CONFIG_PATH"), str(_SETTINGS)])
+    return (
+        [sys.executable, "-m", "jupyterlab", root, *_OFFLINE, *options],
+        {**os.environ, "JUPYTER_CONFIG_PATH": os.pathsep.join(searched)},
+    )

@@ -31,7 +31,7 @@ def notebook(
 
     No file is replaced. Other options, such as --port and --no-browser, go to JupyterLab.
     """
-    from lab.api.notebooks import copy_notebooks, jupyterlab_command
+    from lab.api.notebooks import copy_notebooks, server_command
 
     if context.args and (copy_only or not context.args[0].startswith("-")):
         context.fail(f"unexpected `{context.args[0]}`; name a folder with --workspace")
@@ -43,5 +43,5 @@ def notebook(
         print("For a fresh copy of one that was kept, rename or delete it.")
     if not copy_only:
         print("Starting JupyterLab (Ctrl-C stops it)", flush=True)
-        command = jupyterlab_command(workspace, context.args)
-        os.execv(command[0], command)
+        command, environment = server_command(workspace, context.args)
+        os.execve(command[0], command, environment)

@@ -26,11 +26,14 @@ def rescored(original: Replay, candidate: Activity) -> Replay:
     return replay(*arguments, spread=Spread(jobs=1))
 
 
-def sampled(original: Replay, size: int) -> Replay | None:
-    """Its dataset and attempts, cut to about `size` tasks, in whole groups drawn at random."""
+def sampled(original: Replay, size: int) -> Replay:
+    """Its tasks and attempts, cut to about `size` tasks in whole groups drawn at random.
+
+    The gate of a sample means nothing. A small replay is given back as it is.
+    """
     tasks = original.attempts.select("task", "group").unique("task", maintain_order=True)
     if tasks.height <= _WORTH_A_SAMPLE * size:
-        return None
+        return original
     groups = tasks.group_by("group", maintain_order=True).len()
     drawn = groups.sample(fraction=1, shuffle=True, seed=0).filter(
         pl.col("len").cum_sum() - pl.col("len") < size
@@ -67,7 +70,7 @@ class FullReplay:
         self._waiter.join()
 
     def stop(self) -> None:
-        self._pool.shutdown(wait=False, kill_workers=True)
+        self._pool.shutdown(kill_workers=True)
 
     def _await(self, candidate: Activity, tell: Tell) -> None:
         try:

@@ -101,7 +101,7 @@ class Explorer(anywidget.AnyWidget):
         return f"<Explorer of {self.candidate!r}>"
 
     def _heard(self, _: object, message: dict[str, Any], buffers: object) -> None:
-        with self._lock, self.hold_sync():
+        with self._lock:
             try:
                 self._problem = ""
                 self._draw(*self._act(message))
@@ -148,8 +148,8 @@ class Explorer(anywidget.AnyWidget):
         candidate = self.candidate.amend(increment)
         if candidate is self.candidate:
             raise UsageError("this is what the candidate says already")
-        result = rescored(self._sample or self._original, candidate)
-        self._versions.append(_Version(str(increment), result, self._sample is not None))
+        result = rescored(self._sample, candidate)
+        self._versions.append(_Version(str(increment), result, self._sample is not self._original))
         self._moved_on()
 
     def _moved_on(self) -> None:
@@ -169,7 +169,7 @@ class Explorer(anywidget.AnyWidget):
             running.stop()
 
     def _scored(self, job: FullReplay, outcome: Replay | Exception) -> None:
-        with self._lock, self.hold_sync():
+        with self._lock:
             if job is not self._running:
                 return
             version = self._versions[-1]
@@ -177,8 +177,10 @@ class Explorer(anywidget.AnyWidget):
                 version.failure = outcome
             else:
                 version.result, version.is_sample = outcome, False
-            self._running = None
-            self._draw("score", "rules", "facets", "listing")
+            try:
+                self._draw("score", "rules", "facets", "listing")
+            finally:
+                self._running = None
 
     def _draw(self, *parts: str) -> None:
         for part in parts:
