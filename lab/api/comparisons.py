@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from lab.activity import Activity
 from lab.api.library import open_activity
@@ -18,10 +18,12 @@ from lab.memory import Dataset
 from lab.tracking.runs import log_run
 from lab.workbench import GatePolicy
 
+Given: TypeAlias = Activity | FilePath
+
 
 def compare(
     tasks: Dataset | FilePath,
-    *activities: Activity | FilePath | Sequence[Activity | FilePath],
+    *activities: Given | Sequence[Given] | Mapping[str, Given],
     by: str | None = None,
     baseline: str | None = None,
     gate: GatePolicy | FilePath | None = None,
@@ -31,13 +33,18 @@ def compare(
     """Replays several versions in one pass, against the first; or compares recorded tasks `by`.
 
     `by` is `llm`, `version`, `source`, `skill` or `data.NAME`, and `baseline` one of its values.
-    With `out`, the result is written there and tracked.
+    A dict of activities gives each its name. With `out`, the result is written there and tracked.
     """
     if out is not None:
         clear(Path(out))
     given: list[Any] = []
+    titles: dict[int, str] = {}
     for each in activities:
-        given += each if isinstance(each, list | tuple) else [each]
+        if isinstance(each, Mapping):
+            titles |= enumerate(each, len(given))
+            given += each.values()
+        else:
+            given += each if isinstance(each, list | tuple) else [each]
     field = None if by is None else fields.field_of(by)
     if len(given) == 1 or not (given or field):
         help = "name two or more activities, the baseline first; or `--by llm`, for recorded tasks"
@@ -52,7 +59,8 @@ def compare(
         compared = comparison.of_tasks(dataset, field, baseline)
     else:
         policy = GatePolicy.load(gate) if isinstance(gate, str | PathLike) else gate
-        compared = comparison.of_versions(dataset, _named(given), policy or GatePolicy(), field)
+        named = _named(given, titles)
+        compared = comparison.of_versions(dataset, named, policy or GatePolicy(), field)
     if out is not None:
         compared.save(out)
         if track:
@@ -82,7 +90,7 @@ def track_comparison(compared: Comparison, out: Path) -> str:
     )
 
 
-def _named(given: Sequence[Activity | FilePath]) -> dict[str, Activity]:
+def _named(given: Sequence[Given], titles: Mapping[int, str]) -> dict[str, Activity]:
     """By the shortest kind of name that tells them all apart."""
     activities = [open_activity(each) for each in given]
     choices = [
@@ -90,6 +98,9 @@ def _named(given: Sequence[Activity | FilePath]) -> dict[str, Activity]:
         if isinstance(each, Activity)
         else (Path(each).resolve().name, fspath(each))
         for each, opened in zip(given, activities, strict=True)
+    ]
+    choices = [
+        (titles.get(n, short), titles.get(n, long)) for n, (short, long) in enumerate(choices)
     ]
     for names in zip(*choices, strict=True):
         if len(set(names)) == len(names):

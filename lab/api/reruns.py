@@ -96,7 +96,7 @@ def track_rerun(result: Rerun) -> str:
     }
     for name, rate in result.rates.items():
         metrics |= {f"{name}.{key}": getattr(rate, key) for key in ("share", "low", "high")}
-    settings = ("models", "start", "sample", "repeats", "skills", "dataset")
+    settings = ("gate", "models", "start", "sample", "repeats", "skills", "dataset")
     return log_run(
         "reruns",
         f"{plan.activity.name} {plan.activity.hash[:12]} on {', '.join(result.models)}",
@@ -104,7 +104,6 @@ def track_rerun(result: Rerun) -> str:
         artifacts=[RERUN, RUNS],
         params={"activity": plan.activity.hash} | {name: document[name] for name in settings},
         metrics=metrics | result.standings.metrics,
-        tags={"gate": result.gate},
     )
 
 

@@ -71,8 +71,10 @@ def _trial(
     roles = {each.reviewer for each in criteria if each.reviewer and reviewer}
     stage = Stage(part, tested, {role: seated(reviewer, repeat)[0] for role in roles})
     verdict, reason = stage.run(recording.task)
-    is_kept = verdict not in ("skipped", "error")
-    rows = _renamed(stage.rows, attempt.number, model, repeat) if is_kept else ()
+    if verdict == "wrong" and any(each.cut_off for each in completions):
+        verdict, reason = "undecided", f"{reason}; but a reply was cut off by a limit on its length"
+    is_stored = verdict not in ("skipped", "error")
+    rows = _renamed(stage.rows, attempt.number, model, repeat) if is_stored else ()
     costs = [each.cost for each in completions]
     trial = Trial(
         task=recording.task,

@@ -41,6 +41,15 @@ def test_each_version_gets_what_its_own_replay_gives(quotes):
     assert set(compared.standings["wins"].flips["group"]) == set(lost)
 
 
+def test_a_failure_that_both_block_is_blocked_by_both(quotes):
+    rates = lab.compare(quotes, VERSIONS[1], VERSIONS[1]).standings["failures"].rates
+    caught = lab.replay(quotes, *VERSIONS[:2]).failures["caught"]
+    assert {name: rate.count for name, rate in rates.items()} == {
+        "candidate #1": caught,
+        "candidate #2": caught,
+    }
+
+
 def test_unknown_wins_stay_in_the_total(quotes):
     baseline = lab.Activity.load(VERSIONS[0])
     unsure = baseline.require("draft_quote", 'input.data.channel != "phone"')

@@ -73,6 +73,12 @@ def test_a_spending_cap_leaves_runs_in_error(command, server):
     assert (done.code, server.requests) == (3, [])
 
 
+@pytest.mark.parametrize(("finish", "code"), [("stop", 1), ("length", 3)])
+def test_a_reply_that_was_cut_off_breaks_no_win(command, server, finish, code):
+    server.script(Reply("Let me think", finish=finish))
+    assert command("--model", "openai/fair", "--task", "t5").code == code
+
+
 def test_the_model_never_sees_the_verdict_on_the_attempt_that_it_redoes(command, server):
     command("--model", "openai/fair", "--task", "t0", "--from", 0)
     assert server.requests and "Gifts cost 1." not in json.dumps(server.requests)
