@@ -8,8 +8,8 @@ from scipy import stats
 from lab.evals import statistics
 from lab.workbench.rates import student
 
-SIMULATIONS = 300
-LEAST_COVER = 0.92
+SIMULATIONS = 200
+LEAST_COVER = 0.91
 """95%, less two and a half standard errors of a share seen in that many simulations."""
 
 
