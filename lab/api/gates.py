@@ -33,6 +33,8 @@ def gate(
     evidence: Evidence = (),
     template: FilePath | None = None,
     report: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     tell: Tell = lambda line: None,
 ) -> Replay:
     """`lab.replay`, saved to `out` with its evidence package, and then tracked.
@@ -47,7 +49,9 @@ def gate(
     notebook = reports.read_template(template, out) if report else None
     tasks = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
     newest = Dataset.open(tasks.path)
-    result = replay(tasks, baseline, candidate, gate=gate, evidence=evidence)
+    result = replay(
+        tasks, baseline, candidate, gate=gate, evidence=evidence, jobs=jobs, scheduler=scheduler
+    )
     result.save(out)
     tell(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")
     files: Files = {}

@@ -7,7 +7,7 @@ from typing import get_args
 from lab.display import Listing
 from lab.distill.lessons import Layer, Lesson
 from lab.errors import UsageError
-from lab.host.timeline import is_narrative, moment_of
+from lab.host.timeline import moment_of
 from lab.memory import Dataset
 from lab.tracking.lessons import KeptLesson, TrackedLessons
 
@@ -39,11 +39,7 @@ def evidence(lesson: Lesson) -> dict[str, str]:
     held = dataset.task_ids()
     tasks = held.filter(held.is_in(list(lesson.tasks))).head(_SHOWN_TASKS)
     entries = (entry for task in tasks for entry in dataset.entries(task))
-    return {
-        entry.id: moment_of(entry).text if is_narrative(entry) else f"{entry.type} {entry.name}"
-        for entry in entries
-        if entry.id in wanted
-    }
+    return {entry.id: moment_of(entry).text for entry in entries if entry.id in wanted}
 
 
 def prune(id: str, *, by: str, reason: str = "") -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lab.cli.replays import EvidenceOption, GateOption
+from lab.cli.printing import Report
+from lab.cli.replays import EvidenceOption, GateOption, JobsOption, SchedulerOption
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
@@ -28,6 +29,9 @@ def gate(
     template: Annotated[
         Path | None, typer.Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
     ] = None,
+    report: Report = True,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Replay tasks against a candidate, write the report, and track the result in MLflow.
 
@@ -47,6 +51,9 @@ def gate(
         gate=gate,
         evidence=evidence,
         template=template,
+        report=report,
+        jobs=jobs,
+        scheduler=scheduler,
         tell=print,
     )
     raise typer.Exit(result.exit_code)

@@ -17,6 +17,8 @@ _BOOKKEEPING = {
 _LONGEST, _GLIMPSE = 600, 160
 _WORDS = {
     "start": "the task starts",
+    "declaration": "the model is declared",
+    "ledger": "sees {name}",
     "request": "asks for {name}",
     "call": "calls a person for {name}",
     "result": "{name} gives",
@@ -34,7 +36,8 @@ _WORDS = {
     "thought": "thinks",
     "message": "a person writes",
     "narration": "{name}",
-    "transition": "{name} occurs",
+    "transition": "{name} {status}",
+    "evaluation": "evaluates {name}",
 }
 _MARKS = {
     "refused": "refused",
@@ -80,7 +83,8 @@ def is_narrative(entry: Entry | Row) -> bool:
 
 
 def moment_of(entry: Entry, longest: int = _LONGEST) -> Moment:
-    text = _WORDS[entry.type].format(name=entry.name, status=entry.status)
+    status = "occurs" if entry.status == "occur" else entry.status
+    text = _WORDS[entry.type].format(name=entry.name, status=status)
     if entry.type in ("request", "call", "submit", "result", "answer") and entry.status in _MARKS:
         text += f" ({_MARKS[entry.status]})"
     if entry.type != "transition" and (detail := _said(entry.detail)) not in (None, {}):

@@ -38,6 +38,8 @@ _SUFFIXES: dict[str, tuple[str, ...]] = {
 def read(format: str, paths: list[Path], reading: Reading) -> Iterator[Batch]:
     if format not in _SUFFIXES:
         help = did_you_mean(format, _SUFFIXES) or f"the formats are {', '.join(_SUFFIXES)}"
+        if Path(format).suffix:
+            help = f"name the file's format before it: one of {', '.join(_SUFFIXES)}"
         raise UsageError(f"unknown format `{format}`", help=help)
     if not paths:
         raise UsageError("no file is named", help="name the files or folders to import")

@@ -94,10 +94,11 @@ def exists(root: Path) -> bool:
 
 def load(root: Path, version: int | None = None) -> Snapshot:
     if not exists(root):
+        file, folder = (root, "FOLDER") if root.is_file() else ("FILE", root)
         raise DatasetError(
             "there is no dataset here",
             Place(str(root)),
-            f"make one with `lab import FORMAT FILE --into {root}`",
+            f"make one with `lab import FORMAT {file} --into {folder}`",
         )
     head = _read_head(root)  # before the log, which a writer may be adding to
     latest = _snapshot(root, None)

@@ -3,6 +3,8 @@
 import pytest
 
 from lab.host import Do, Say, Show
+from lab.host.timeline import moment_of
+from lab.memory.entry import TYPES, Entry
 from tests.host.kit import ORDER, draft, host_of, orders, started, told, turned_down
 
 
@@ -77,3 +79,12 @@ def test_the_timeline_is_a_projection_of_the_memory():
     assert len(lines) == len(task.timeline.moments)
     assert 'asks for draft (refused): {"amount":500}' in lines[1]
     assert "the task ends as released" in lines[-1]
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_an_entry_of_any_type_can_be_told(type):
+    name, status = "报价" * TYPES[type].named, next(iter(TYPES[type].statuses), "")
+    entry = Entry.model_construct(task="t", seq=1, type=type, name=name, status=status)
+    text = moment_of(entry).text
+    assert name in text and "{" not in text
+    assert text or type == "narration"
