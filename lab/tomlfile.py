@@ -36,6 +36,9 @@ def parse_toml(data: bytes, file: str, shape: type[Shape], error_type: type[LabE
             raise error_type(f"unknown key `{keys[-1]}`", place, help) from None
         if problem["type"] == "missing":
             raise error_type(f"the key `{keys[-1]}` is missing", place, "add it") from None
+        if problem["type"] == "tuple_type":
+            help = "write `[...]` around its values, or `[[...]]` above each of its tables"
+            raise error_type(f"`{keys[-1]}` must be a list", place, help) from None
         raise error_type(problem["msg"].removeprefix("Value error, "), place) from None
 
 

@@ -72,6 +72,9 @@ def _structure(
 
 def _triggers(model: CaseModel, item: Item) -> frozenset[tuple[str, str]]:
     ending = [part for criterion in item.exits for part in criterion.parts if part.items]
+    # A case file item of a step's name is updated when that step is asked for.
+    updated = {p.source for criterion in item.exits for p in criterion.parts if not p.items}
+    asked = [other.name for other in model.items if other.name in updated] if updated else []
     starting = [
         part
         for criterion in item.entries
@@ -80,6 +83,7 @@ def _triggers(model: CaseModel, item: Item) -> frozenset[tuple[str, str]]:
     ]
     return frozenset(
         [(model.items[part.items[0]].name, "end it") for part in ending]
+        + [(name, "end it when asked for") for name in asked]
         + [(model.items[part.items[0]].name, "start it") for part in starting]
     )
 

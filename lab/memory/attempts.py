@@ -105,15 +105,30 @@ def outline(entries: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def stands_for_submission() -> pl.Expr:
+    """Over entries in task order: a release, or a trace's end, on work that nobody submitted."""
+    settles = ((_type == "submit") & (_status == "allowed")) | _RELEASE | _SETBACK
+    moves = _type.is_in(["start", "request", "call", "write", "drop", "submit"])
+    is_open = pl.when(settles).then(False).when(moves).then(True).forward_fill().shift()
+
+    def task_has(entry: pl.Expr) -> pl.Expr:
+        return pl.col("number").is_in(pl.col("number").filter(entry).implode())
+
+    # A live task that broke off was not handed in, unless somebody calls it a win all the same.
+    is_handed_in = ~task_has(_type == "declaration") | task_has(_status == "win")
+    finishes = (_status == "released") | ((_status == "finished") & is_handed_in)
+    return is_open & (_RELEASE | ((_type == "end") & finishes & ~task_has(_RELEASE)))
+
+
 def _spans(entries: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
     """A rejection or a stop closes an attempt. Another follows if more work or a release did."""
     releases = (
-        marks.filter(_RELEASE).group_by("number").agg(release=_seq.first(), comment=pl.first("row"))
+        marks.filter(_RELEASE).group_by("number").agg(release=_seq.last(), comment=pl.last("row"))
     )
     setbacks = (
         marks.filter(_SETBACK)
         .join(releases, on="number", how="left", maintain_order="left")
-        .filter(pl.col("release").is_null() | (_seq < pl.col("release")))
+        .filter(pl.col("release").is_null() | (_seq < pl.col("release")) | (_type == "verdict"))
         .select("number", last="seq", verdict="row", setback=True, released=False)
     )
     last_work = (
@@ -129,7 +144,7 @@ def _spans(entries: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
         .join(closed, on="number", how="left")
         .join(last_work, on="number", how="left")
         .join(releases, on="number", how="left")
-        .with_columns(released=pl.col("release").is_not_null())
+        .with_columns(released=pl.col("release").fill_null(-1) > pl.col("closed").fill_null(-1))
         .filter(
             pl.col("closed").is_null() | (pl.col("work") > pl.col("closed")) | pl.col("released")
         )

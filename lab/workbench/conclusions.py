@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ class _Submission(msgspec.Struct):
 
 
 _read_submission = msgspec.json.Decoder(_Submission).decode
+_compare = feel.parse("one = other").compile(strict=True)
 
 
 def emitted_ports(submission: str | None) -> Mapping[str, msgspec.Raw] | None:
@@ -43,6 +45,9 @@ def same_conclusion(one: Any, other: Any) -> bool:
 
 
 def divergence(step: str, rule: Rule, concluded: Any, recorded: Any) -> Finding:
+    """Raises `Unknown` if the two differ only in what governance hid."""
+    with suppress(feel.Failed):
+        _compare({"one": _without_nulls(concluded), "other": _without_nulls(recorded)})
     shown = feel.show(concluded)
     reason = f"{rule.title} is {clipped(shown)}, where {clipped(feel.show(recorded))} was recorded"
     return Finding(0, "diverged", step, reason, rule, shown, concluded)

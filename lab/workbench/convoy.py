@@ -15,6 +15,7 @@ from lab.engine import Engine, Objection
 from lab.engine.compiled import Guard
 from lab.engine.guards import Judge
 from lab.engine.view import TaskView
+from lab.flow import Flow
 from lab.workbench.findings import SUBMISSION, Finding
 from lab.workbench.follower import Follower, Found, Tally, findings_of
 from lab.workbench.player import Player
@@ -26,11 +27,15 @@ _Mark = tuple[int, int, int]
 
 def watching_rules(logic: Logic) -> list[Rule]:
     """The computed criteria, and the computed preconditions of steps with one way in."""
-    elements = logic.paradigm.elements
+    elements, paradigm = logic.paradigm.elements, logic.paradigm
+    # That a step has preconditions at all is what opens its fallback.
+    steps = paradigm.steps.values() if isinstance(paradigm, Flow) else ()
+    handing_over = {step.name for step in steps if step.fallback}
     rules = [
         rule
         for condition, rules in logic.conditions.items()
         if condition.role == "precondition" and elements[condition.owner].ways_in == 1
+        if condition.owner not in handing_over
         for rule in rules
     ]
     return [rule for rule in (*rules, *logic.criteria.values()) if rule.expression]

@@ -56,6 +56,8 @@ class Follower(TaskRun):
             return by_status.get(status, cls.on_request), name, status
         if type in ("result", "answer") and status != "failed" and name not in engine.conclusions:
             return cls.finish, name, status
+        if status == "unsubmitted":
+            return cls.on_unsubmitted, name, type
         others = {"judgement": "judge", "end": "on_label", "signal": "on_label"}
         return getattr(cls, others.get(type, f"on_{type}")), name, status
 
@@ -92,7 +94,10 @@ class Follower(TaskRun):
         if objections and self._forced_a_stage(move.transitions, objections):
             found = [finding._replace(forces=True) for finding in found]
         if status == "unanswered":
-            self.finish(step, "uncertain", None)
+            found += self.on_result(step, "uncertain", None) or ()
+        elif status == "awaited" and self._concluded.pop(step, None) is not None:
+            unknown = feel.Unknown("the person never answered")
+            found += self._undecided(step, self.engine.conclusions[step].rule, unknown)
         return found
 
     def on_refused(self, step: str, status: str, args: str | None) -> Found:
@@ -138,11 +143,14 @@ class Follower(TaskRun):
                 )
             ]
         if status != "ok" or output is None:
-            return None
+            return self._undecided(step, rule, feel.Unknown("no outcome is on record"))
         recorded = self.view.read(output)
         is_alike = type(concluded) in (int, str) and type(recorded) is type(concluded)
         if not (concluded == recorded if is_alike else same_conclusion(concluded, recorded)):
-            return [divergence(step, rule, concluded, recorded)]
+            try:
+                return [divergence(step, rule, concluded, recorded)]
+            except feel.Undecided as undecided:
+                return self._undecided(step, rule, undecided)
         self._saved += by_person
         return None
 
@@ -165,6 +173,13 @@ class Follower(TaskRun):
         found = findings_of(SUBMISSION, objections) if objections else []
         if self.engine.ports:
             found += self._compare_ports(emitted_ports(detail))
+        return found
+
+    def on_unsubmitted(self, name: str, type: str, detail: str | None) -> Found:
+        """A release or an end that stands in for the submission."""
+        found = self.on_submit(name, "allowed", None)
+        if type == "verdict":
+            self.verdict("released")
         return found
 
     def on_verdict(self, redo_from: str, status: str, detail: str | None) -> Found:

@@ -15,6 +15,7 @@ Gate: TypeAlias = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES: dict[Gate, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 _ACCEPT = "accept each by its id in the gate file"
+_STOPS = ".?!\u3002\uff1f\uff01 "
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,11 @@ class Reason:
     text: str
     remedy: str
     """What would settle it."""
+
+    def __post_init__(self) -> None:
+        # Either may end in a quoted sentence, and whoever shows them adds the full stop.
+        for part in ("text", "remedy"):
+            object.__setattr__(self, part, getattr(self, part).rstrip(_STOPS))
 
     def __str__(self) -> str:
         return f"{self.text}. To settle it: {self.remedy}."
@@ -93,7 +99,10 @@ def _review(problems: Sequence[Problem]) -> Iterator[Reason]:
         if problem.severity == "error":
             what = f"{problem.code} {problem.message} ({problem.place})"
             text = f"The candidate fails `lab check`: {what}"
-            yield Reason("fail", "check", text, problem.help or "mend the candidate")
+            remedy = problem.help or "mend the candidate"
+            if remedy.endswith("?"):
+                remedy = f"mend the candidate ({remedy})"
+            yield Reason("fail", "check", text, remedy)
 
 
 def _catches(attempts: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:

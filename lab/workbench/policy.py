@@ -34,7 +34,7 @@ class GatePolicy(BaseModel):
     """The fewest judged wins that can show anything. One is needed even if this is 0."""
     max_lost: _Count = 0
     min_caught: _Count = 0
-    must_catch: tuple[str, ...] = ()
+    must_catch: tuple[_Words, ...] = ()
     """The ids of tasks whose every failure the candidate must block."""
     accept: tuple[Acceptance, ...] = ()
 

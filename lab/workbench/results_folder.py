@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from lab.activity import Activity
-from lab.activity.folder import read_folder
+from lab.activity.folder import MANIFEST, read_folder
 from lab.errors import InputError, Place, UsageError
 from lab.memory import Dataset
 
@@ -42,6 +42,9 @@ def sources(dataset: Dataset, baseline: Activity, candidate: Activity) -> dict[s
 
 def retract(folder: Path) -> None:
     """Removes an earlier verdict, which must not be taken for that of a replay that broke off."""
+    if (folder / MANIFEST).is_file():
+        message = "the results would become part of this activity"
+        raise UsageError(message, Place(str(folder)), "give `--out` a folder of its own")
     try:
         (folder / VERDICT).unlink(missing_ok=True)
     except OSError as error:

@@ -10,14 +10,19 @@ from typing import Any
 
 import polars as pl
 
-from lab.engine.ledger import row_identity
+from lab.engine.ledger import Row, row_identity
 from lab.memory import jsontext
+
+_ABSENCE = ""
+"""Stands for the field that a step writes by dropping a row."""
 
 
 def surviving_requests(entries: pl.DataFrame) -> dict[int, set[int]]:
     """By task number, the seq of each request whose writes, intents or effects stand at the end."""
     type, status = pl.col("type"), pl.col("status")
-    has_detail = type.is_in(["declaration", "write", "drop"])
+    has_detail = type.is_in(["declaration", "write", "drop"]) | (
+        (type == "ledger") & pl.col("detail").str.starts_with("[")
+    )
     telling = entries.filter(has_detail | status.is_in(["allowed", "intent", "failed"])).select(
         "number", "seq", "type", "name", "status", "ref", pl.when(has_detail).then("detail")
     )
@@ -29,6 +34,7 @@ def _standing(entries: Iterable[tuple[Any, ...]]) -> set[int]:
     writing_steps: list[str] | None = None
     authors: dict[Any, dict[str, int | None]] = {}
     effects: set[int | None] = set()
+    stored: dict[str, str] = {}
     latest = None
     for _, seq, type, name, status, ref, detail in entries:
         if type == "request" or type == "call":
@@ -40,20 +46,41 @@ def _standing(entries: Iterable[tuple[Any, ...]]) -> set[int]:
             (effects.add if status == "intent" else effects.discard)(ref)
         elif type == "write":
             write = jsontext.decode(detail)
-            fields = authors.setdefault((name, row_identity(write["key"])), {})
-            for field, value in write["patch"].items():
+            key = write["key"]
+            fields = authors.setdefault((name, row_identity(key)), {})
+            fields.pop(_ABSENCE, None)
+            # Any write makes its row, so the row's key is the latest writer's.
+            for field, value in (write["patch"] | key).items():
                 # A new row's first write spells out its empty fields, which is not writing them.
-                if value is not None or field in fields or not write["key"]:
+                is_written = value is not None or field in fields or not key
+                if is_written or _is_stored(stored.get(name), key, field):
                     fields[field] = latest if ref is None else ref
+        elif type == "ledger":
+            stored[name] = detail
         elif type == "drop":
             key = jsontext.decode(detail)["key"]
-            authors.pop((name, row_identity(key)), None)
+            authors[name, row_identity(key)] = {_ABSENCE: ref}
             if name.startswith("intents."):
                 effects.discard(key.get("request"))
         elif type == "declaration":
             writing_steps = _writing_steps(detail)
     standing = effects.union(*(fields.values() for fields in authors.values()))
     return {seq for seq in standing if seq is not None}
+
+
+def _is_stored(rows: str | None, key: Row, field: str) -> bool:
+    return (row_identity(key), field) in _filled(rows or "[]", tuple(key))
+
+
+@lru_cache(maxsize=16)
+def _filled(rows: str, key_fields: tuple[str, ...]) -> set[tuple[Any, str]]:
+    """Each stored row's identity, with each field of it that holds a value."""
+    return {
+        (row_identity({name: row.get(name) for name in key_fields}), field)
+        for row in jsontext.decode(rows)
+        for field, value in row.items()
+        if value is not None
+    }
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ import polars as pl
 
 from lab.activity import Logic
 from lab.memory import Dataset
-from lab.memory.attempts import ATTEMPT_COLUMNS, described, outline
+from lab.memory.attempts import ATTEMPT_COLUMNS, described, outline, stands_for_submission
 from lab.memory.governance import MASK, PSEUDONYM_PREFIX
 from lab.workbench.needs import Needs
 from lab.workbench.shapes import Shapes, encoded
@@ -26,7 +26,8 @@ class Symbol(NamedTuple):
     """An entry without its payload.
 
     A request's status also tells what came of it: `failed`, or `unanswered` if nothing did.
-    A start's status is `declared` if the recording version left a declaration.
+    A call that nobody answered is `awaited`. A release or an end that stands for the submission is
+    `unsubmitted`. A start's status is `declared` if the recording version left a declaration.
     """
 
     type: str
@@ -100,6 +101,7 @@ def make_tape(inputs: pl.LazyFrame, needs: Needs | None) -> Tape:
         return pl.Series(list(map(wanted, symbols)), dtype=pl.Boolean).gather(codes)
 
     is_fed = having(lambda s: s.type not in ("signal", "end") and (not needs or needs.entry(*s)))
+    is_fed |= having(lambda symbol: symbol.status == "unsubmitted")
     is_read = having(lambda symbol: not needs or needs.payload(*symbol))
     timed = ["time"] if not needs or needs.time else []
 
@@ -147,11 +149,16 @@ def _fed_status(entries: pl.DataFrame) -> pl.Series:
     failed = results.filter(status == "failed")["at"].implode()
     declared = entries.select("type", "number").filter(type == "declaration")["number"].implode()
     at = task + pl.col("seq")
+    is_open = (status == "allowed") & ~at.is_in(results["at"].implode())
     return entries.select(
         pl.when(at.is_in(failed))
         .then(pl.lit("failed"))
-        .when((type == "request") & (status == "allowed") & ~at.is_in(results["at"].implode()))
+        .when((type == "request") & is_open)
         .then(pl.lit("unanswered"))
+        .when((type == "call") & is_open)
+        .then(pl.lit("awaited"))
+        .when(stands_for_submission())
+        .then(pl.lit("unsubmitted"))
         .when((type == "start") & number.is_in(declared))
         .then(pl.lit("declared"))
         .otherwise(status)

@@ -101,6 +101,9 @@ def test_a_gate_file_accepts_a_finding_by_the_printed_id(replay, tmp_path):
     [
         ("max_lost = 0\nmin_win = 5", ["unknown key `min_win`", "gate.toml:2", "`min_wins`"]),
         ("max_lost = -1", ["gate.toml:1", "greater than or equal to 0"]),
+        ("must_catch = 'a'", ["`must_catch` must be a list", "gate.toml:1"]),
+        ("must_catch = ['']", ["must_catch[0]"]),
+        ("[accept]\nid = 'F-1'", ["`accept` must be a list", "`[[...]]`"]),
         ("max_lost = true", ["gate.toml:1", "integer"]),
         ("\nmin_wins = many", ["malformed TOML", "gate.toml:2"]),
         ("[[accept]]\nid = 'F-1'\nreason = 'fine'", ["`by` is missing", "accept[0]"]),
@@ -141,3 +144,9 @@ def test_a_malformed_model_exits_2_and_leaves_no_verdict(replay, tmp_path, file,
 def test_a_crash_is_no_verdict(replay, monkeypatch):
     monkeypatch.setattr("lab.workbench.sitting.make_tape", None)
     assert replay(SHOP).code == 70
+
+
+def test_results_do_not_go_into_an_activity(replay, tmp_path):
+    outcome = replay(SHOP, "--out", tmp_path / "baseline")
+    assert (outcome.code, "part of this activity" in outcome.err) == (2, True)
+    assert lab.Activity.load(tmp_path / "baseline").hash == SHOP.hash

@@ -8,7 +8,19 @@ from pathlib import Path
 import pytest
 
 import lab
-from tests.workbench.shop import STEPS, changes, codes, dmn_xml, draft, shop, task, win, wins
+from lab.memory.governance import MASK, PSEUDONYM_PREFIX
+from tests.workbench.shop import (
+    STEPS,
+    changes,
+    codes,
+    dmn_xml,
+    draft,
+    on_part,
+    shop,
+    task,
+    win,
+    wins,
+)
 
 ROOT = Path(__file__).parents[2]
 SHOP = shop()
@@ -78,12 +90,12 @@ def test_what_a_new_step_tells_the_agent_is_unjudged(stored):
     assert codes(lab.replay(tasks, old, noted)) == {"unjudged"}
 
 
-def test_an_exit_that_no_win_took_is_unreached(stored):
+@pytest.mark.parametrize(
+    "part", [("planItem", "p_notify", "complete"), ("caseFileItem", "f_notify", "update")]
+)
+def test_an_exit_that_no_win_took_is_unreached(stored, part):
     entry = '<entryCriterion sentryRef="s_draft"/>'
-    sentry = (
-        '<sentry id="out"><planItemOnPart sourceRef="p_notify">'
-        "<standardEvent>complete</standardEvent></planItemOnPart></sentry><sentry "
-    )
+    sentry = f'<sentry id="out">{on_part(*part)}</sentry><sentry '
     new = edited(SHOP, "case.cmmn", "<sentry ", sentry)
     new = edited(new, "case.cmmn", entry, entry + '<exitCriterion sentryRef="out"/>')
     assert codes(lab.replay(stored(*wins(SHOP)), SHOP, new)) == {"unreached"}
@@ -152,3 +164,86 @@ def test_a_closed_pipe_is_no_verdict(tmp_path, closed, name, code):
     command = [sys.executable, "-u", "-m", "lab", "diff", "a", name]
     assert subprocess.run(command, cwd=tmp_path, **{closed: writer}).returncode == code
     os.close(writer)
+
+
+def test_a_fallback_closes_with_the_precondition_that_opened_it(stored):
+    def flow(require):
+        text = f"""
+            [[steps]]
+            name = "send"
+            kind = "system"
+            require = {require}
+            on_failure = {{ retries = 0, fallback = "by hand" }}
+            [[steps]]
+            name = "by hand"
+            kind = "human"
+        """
+        return lab.Activity({"activity.toml": b"name = 'f'", "flow.toml": text.encode()}, "f")
+
+    run = task(old := flow(["input.data.online"]), "t", online=False)
+    assert run.step("by hand")
+    assert changes(lab.replay(stored(win(run)), old, flow([])), "t") == ["lost"]
+
+
+@pytest.mark.parametrize(
+    ("step", "sorts"),
+    [("notify", {"guard", "unjudged"}), ("draft", {"guard", "unjudged"}), ("lookup", {"guard"})],
+)
+def test_a_decision_cannot_stand_in_for_a_step_that_acts(step, sorts):
+    others = tuple(name for name in STEPS if name != step)
+    new = shop(steps=others, decisions={"Done": '"done"'}, decision_steps={step: "Done"})
+    assert {difference.sort for difference in lab.diff(SHOP, new)} - {"cosmetic"} == sorts
+
+
+def test_a_conclusion_is_undecided_where_history_hides_or_lacks_the_outcome(stored):
+    def asked(name, how, *outcome, **status):
+        run = lab.Recorder(task=name)
+        getattr(run, how)("approve")
+        if outcome:
+            run.finish("approve", *outcome, **status)
+        return win(run)
+
+    tasks = stored(
+        asked("unanswered call", "call"),
+        asked("unanswered request", "ask"),
+        asked("timed out", "ask", None, status="uncertain"),
+        asked("deferred", "ask", None, status="intent"),
+        asked("masked", "call", {"by": MASK, "ok": True}),
+        asked("pseudonym", "call", {"by": f"{PSEUDONYM_PREFIX}{'1' * 24}⟧", "ok": True}),
+        asked("plainly another", "call", {"by": MASK, "ok": False}),
+    )
+    new = shop(decisions={"Yes": '{by: "desk", ok: true}'}, contract="decided_by = 'Yes'\n")
+    assert lab.replay(tasks, SHOP, new).attempts["change"].to_list() == ["unknown"] * 6 + ["lost"]
+
+
+def test_a_port_that_emits_a_masked_value_reproduces(stored):
+    echo = shop(contract="[ports.card]\nvalue = 'input.data.card'\n")
+    assert lab.replay(stored(*wins(echo, card=MASK)), echo, echo).passed
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_no_win_escapes_the_criteria_for_want_of_a_submission(stored, cache):
+    def unsubmitted(name, activity, *actions):
+        run = task(activity, name)
+        for action in actions:
+            if action == "draft":
+                draft(run, 30)
+            elif action in ("win", "failure"):
+                run.signal(action)
+            else:
+                run.end(action) if action.endswith("ed") else getattr(run, action)()
+        return run
+
+    tasks = stored(
+        unsubmitted("a trace", None, "draft", "finished", "win"),
+        unsubmitted("a live task", SHOP, "draft", "finished", "win"),
+        unsubmitted("a release", None, "draft", "release", "released"),
+        unsubmitted("an ending", None, "draft", "released"),
+        unsubmitted("late work", None, "submit", "draft", "release"),
+        unsubmitted("a failed trace", None, "draft", "finished", "failure"),
+        unsubmitted("broken off", SHOP, "draft", "finished", "failure"),
+        unsubmitted("landing", None, "submit", "release", "draft", "released"),
+    )
+    new = shop(criteria={"c": 'count(results[step = "draft"]) = 0'})
+    found = lab.replay(tasks, SHOP, new, cache=cache).attempts["change"].to_list()
+    assert found == ["lost"] * 5 + ["caught", "missed", "inherited"]

@@ -317,3 +317,20 @@ def test_the_tasks_that_a_rule_was_mined_from_do_not_count_as_wins(stored):
     candidate = shop(requires={"draft": "args.discount < 9"}, files=mined)
     assert codes(lab.replay(stored(*wins(SHOP)), SHOP, candidate)) == {"min_wins"}
     assert lab.replay(stored(*wins(SHOP, 21)), SHOP, candidate).passed
+
+
+def test_a_reason_ends_with_one_stop(stored):
+    review = "[criteria.tone]\nlevel = 'L4'\nreviewer = 'lead'\ntext = 'It is polite.'\n"
+    candidate = shop(contract=review + "[ports.a]\ngroup = 'tier'\n[ports.b]\ngroup = 'teir'")
+    told = " ".join(lab.replay(stored(), SHOP, candidate).verdict["reasons"])
+    assert "It is polite. To settle" in told
+    assert "(did you mean `tier`?)." in told
+    assert "?." not in told
+
+
+def test_a_computed_criterion_may_be_reworded(stored):
+    old, new = (
+        shop(contract=f"[criteria.c]\nlevel = 'L2'\ncondition = 'true'\ntext = '{text}'")
+        for text in ("Allways.", "Always.")
+    )
+    assert lab.replay(stored(*wins(old)), old, new).passed

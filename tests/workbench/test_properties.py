@@ -9,7 +9,9 @@ from polars.testing import assert_frame_equal
 
 import lab
 from lab.workbench.replaying import Screening
+from lab.workbench.spreading import Spread
 from tests.cmmn.random_models import random_case
+from tests.workbench.random_books import random_bookkeeping, random_books
 from tests.workbench.shop import dmn_xml, shop, win
 
 CONTRACT = """
@@ -153,3 +155,25 @@ def test_the_cached_replay_agrees_with_the_uncached(stored, monkeypatch, seed):
     assert set(own["baseline"]) == {"green"}
     explained = [attempt.change for attempt in cached.explain(f"task {seed}").attempts]
     assert explained == cached.attempts.filter(task=f"task {seed}")["change"].to_list()
+
+
+@pytest.mark.parametrize("flow", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_flows_and_busy_ledgers_score_alike_with_every_shortcut(stored, monkeypatch, seed, flow):
+    baseline, *candidates = (
+        random_books(seed, n, flow=flow, watching_only=n < 3) for n in range(4)
+    )
+    recorders = [baseline, baseline, *candidates, None]
+    runs = [
+        random_bookkeeping(recorders[n % 6], baseline, f"{n}", f"{seed} {n % 30}")
+        for n in range(36)
+    ]
+    tasks = stored(*runs[:20])
+    tasks.append([row for run in runs[20:] for row in run.rows])
+    tasks.signal("1", "failure")
+    plain = Screening(tasks, baseline, candidates, cache=False)
+    expected = [plain.gate(candidate, lab.GatePolicy()) for candidate in candidates]
+    monkeypatch.setattr("lab.memory.shards.ROWS", 1 if seed % 2 else 9999)
+    quick = Screening(tasks, baseline, candidates, spread=Spread(jobs=1))
+    for candidate, result in zip(candidates, expected, strict=True):
+        assert_same(quick.gate(candidate, lab.GatePolicy()), result)

@@ -42,9 +42,9 @@ def contract_differences(old: Logic, new: Logic) -> Iterator[Difference]:
             for name in {**before[key], **value}:
                 was, now = before[key].get(name), value.get(name)
                 if was != now and not _told_elsewhere(key, name, was, now, old, new):
-                    yield Difference(
-                        "unjudged", f"{_NOUNS[key]} `{name}` {_how(was, now)}", (was, now)
-                    )
+                    text = f"{_NOUNS[key]} `{name}` {_how(was, now)}"
+                    is_reworded = key == "criteria" and _computes_alike(name, old, new)
+                    yield Difference("cosmetic" if is_reworded else "unjudged", text, (was, now))
         else:
             yield Difference(
                 "unjudged",
@@ -61,6 +61,11 @@ def _told_elsewhere(key: str, name: str, was: Any, now: Any, old: Logic, new: Lo
     element = new.paradigm.elements.get(name)
     step_is_gone = name in old.steps and (element is None or element.kind == "decision")
     return key in ("tools", "cards") and now is None and step_is_gone
+
+
+def _computes_alike(criterion: str, old: Logic, new: Logic) -> bool:
+    was, now = old.criteria.get(criterion), new.criteria.get(criterion)
+    return bool(was and now and was.expression and was.key == now.key)
 
 
 def _how(was: Any, now: Any) -> str:

@@ -148,7 +148,9 @@ def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
             old_groups.get(before.name, []), new_groups.get(after.name, []), edited
         )
         if before.structure != after.structure or regrouped:
-            yield Difference("guard", f"when {title} runs is changed", _content(after), probe)
+            groups = sorted((on, sorted(keys)) for on, keys in new_groups.get(after.name, []))
+            content = _content(after), groups
+            yield Difference("guard", f"when {title} runs is changed", content, probe)
         for source, effect in sorted(before.triggers ^ after.triggers):
             # That a win went through the element says nothing of an event that never came.
             yield Difference(
@@ -158,10 +160,11 @@ def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
                 ("element", source),
                 in_old=source not in new.paradigm.elements,
             )
-        if before.kind != after.kind and after.kind != "decision":
-            yield Difference(
-                "unjudged", f"`{after.name}` was a {before.kind} and is a {after.kind}"
-            )
+        if before.kind != after.kind and not (
+            after.kind == "decision" and _only_answers(old, before)
+        ):
+            text = f"`{after.name}` was a {before.kind} and is a {after.kind}"
+            yield Difference("unjudged", text, _content(after))
         elif before.settings != after.settings and (
             before.kind == after.kind or _method(after) - _method(before)
         ):
@@ -171,6 +174,12 @@ def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
             yield Difference(
                 "guard", f"{_title(before)} is removed", None, ("element", before.name), in_old=True
             )
+
+
+def _only_answers(logic: Logic, step: ModelElement) -> bool:
+    """Whether a decision that concludes alike does all that the step did."""
+    tool = logic.manifest.tools.get(str(dict(step.settings).get("tool", step.name)))
+    return step.kind == "human" or (tool is not None and tool.effect == "read")
 
 
 def _by_key(logic: Logic) -> dict[str, Rule]:
