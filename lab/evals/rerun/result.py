@@ -104,7 +104,8 @@ class Rerun:
         outcome = pl.col("outcome")
         passed = pl.when(outcome != "error").then(outcome.is_in(["kept", "fixed"]))
         runs = self.runs.filter(outcome != "skipped")
-        return Standings(runs.with_columns(variant="model", passed=passed))
+        case = pl.format("{} {}", "task", "attempt")
+        return Standings(runs.with_columns(variant="model", passed=passed, case=case))
 
     @property
     def gate(self) -> Gate:

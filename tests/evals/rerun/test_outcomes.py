@@ -47,7 +47,9 @@ def test_a_better_skill_fixes_failures_and_keeps_wins(mended):
 
 
 def test_the_same_skill_fails_where_it_failed(rerun):
-    assert outcomes(rerun(only="t0")) == {("t0", 1): "failing", ("t0", 2): "kept"}
+    result = rerun(only="t0", repeats=2)
+    assert outcomes(result) == {("t0", 1): "failing", ("t0", 2): "kept"}
+    assert [each.share for each in result.standings.pass_ks["clerk"]] == [0.5, 0.5]
 
 
 def test_a_harmful_skill_breaks_wins_although_the_criteria_hold(rerun):
