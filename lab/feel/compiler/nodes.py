@@ -12,7 +12,7 @@ from lab.feel.compiler import functions, logic, loops, paths
 from lab.feel.compiler.program import ARGUMENT, Env, Operand, Program, Unfinished, codes
 from lab.feel.compiler.runtime import Site
 from lab.feel.tree import INPUT, Node
-from lab.feel.values import KINDS, VARIABLE, Evaluator, Range, Scope, Value, brief
+from lab.feel.values import KINDS, VARIABLE, Evaluator, Opaque, Range, Scope, Value, brief
 
 
 def compile_tree(node: Node, *, strict: bool = False, lenient: bool = False) -> Evaluator:
@@ -91,6 +91,16 @@ def _coerce(program: Program, node: tree.Coerce, env: Env) -> Operand:
     return program.attempt(code, node.span, env)
 
 
+def _instance_of(program: Program, node: tree.InstanceOf, env: Env) -> Operand:
+    operand, test = program.value(node.value, env), partial(types.is_instance, type=node.type)
+    if operand.known or not isinstance(node.type, types.Simple) or node.type == types.ANY:
+        return program.apply(test, [operand], node.span, env)
+    plain = {kind: name == node.type.name for kind, name in KINDS.items() if kind is not Opaque}
+    answers, kind = program.refer(plain), f"type({operand.code})"
+    code = f"{answers}[{kind}] if {kind} in {answers} else {program.refer(test)}({operand.code})"
+    return program.attempt(code, node.span, env)
+
+
 def _list(program: Program, node: tree.List, env: Env) -> Operand:
     items = [program.value(item, env) for item in node.items]
     return program.fold(lambda *values: list(values), items) or program.assign(f"[{codes(items)}]")
@@ -136,7 +146,7 @@ _WRITERS: dict[type, Callable[[Program, Any, Env], Operand]] = {
     tree.Source: lambda program, node, env: program.value(node.tree, paths.entering(node, env)),
     tree.TemporalLiteral: _applied(lambda node: partial(iso8601.read_temporal, node.text)),
     tree.Negate: _applied(lambda node: arithmetic.negate),
-    tree.InstanceOf: _applied(lambda node: partial(types.is_instance, type=node.type)),
+    tree.InstanceOf: _instance_of,
     tree.Coerce: _coerce,
     tree.Bound: _applied(lambda node: partial(Range.bounded, node.operator)),
     tree.Interval: _applied(
