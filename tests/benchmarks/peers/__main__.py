@@ -47,6 +47,7 @@ def keep_to_one_core():
 def main():
     options = arguments()
     keep_to_one_core()
+    sys.stdout.reconfigure(line_buffering=True)
     print(f"CPU time on one core, best of {options.rounds}, on {options.size:.0%} of the data")
     missed = []
     for row in options.rows or ROWS:

@@ -28,7 +28,7 @@ class Race:
 
     def run(self, rounds):
         """Gives what was missed. The targets hold for the slower model, replayed alone."""
-        print(f"\n{self.title}: {self.count:,} {self.unit}", flush=True)
+        print(f"\n{self.title}: {self.count:,} {self.unit}")
         peers = self.peers | self.asides
         alone = {
             "lab, the baseline alone": (self.baseline, self.baseline),
