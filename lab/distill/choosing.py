@@ -4,10 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+import polars as pl
+
 from lab.activity import Activity
 from lab.activity.increments import AddColumn, AddRule, RemoveRule
+from lab.distill.mining import MOST_LOST
 from lab.distill.trial import AS_GOOD, Tried
 from lab.errors import LabError
+
+_MOST_AT_RISK = 0.03
+
+
+def discredited(tried: Sequence[Tried]) -> list[Tried]:
+    """All the rules on thin evidence, if between them they fare badly on the groups held out.
+
+    One rule's held-out groups are too few to judge it, and those that spare it do so by luck.
+    """
+    thin = [each for each in tried if each.draft.is_thin and each.replay is not None]
+    if not thin:
+        return []
+    unseen = pl.concat(
+        each.attempts("caught", "missed", "kept", "lost", "unknown")
+        .filter(~pl.col("group").is_in(list(each.parts.fitted_groups)))
+        .select("task", "attempt", "label", "change")
+        for each in thin
+    ).unique()
+    wins = unseen.filter(label="win")
+    lost = wins.filter(pl.col("change") != "kept").height
+    caught = unseen.filter(change="caught").height
+    bearable = max(1, MOST_LOST * caught, _MOST_AT_RISK * wins.n_unique(["task", "attempt"]))
+    return thin if lost > bearable else []
 
 
 def choose(

@@ -11,7 +11,7 @@ from lab.activity import Activity
 from lab.activity.folder import PROVENANCE
 from lab.activity.provenance import Provenance
 from lab.activity.rules import digest_of
-from lab.distill.choosing import choose
+from lab.distill.choosing import choose, discredited
 from lab.distill.drafts import Draft
 from lab.distill.finding import find
 from lab.distill.histories import histories
@@ -99,6 +99,8 @@ class _Distiller:
         if len(self._turns) > 1:
             tried.sort(key=lambda each: -each.groups_of(each.gains))
         objections = {each: self._objections(each) for each in tried}
+        for each in discredited(tried):
+            objections[each].append("its evidence is thin, and such rules lose held-out wins here")
         standing = [each for each in tried if not objections[each]]
         amended, passed_over = choose(baseline, standing, support)
         chosen = [each for each in standing if each not in passed_over]

@@ -24,6 +24,8 @@ class Draft:
     """The task and seq of the entries behind it. By default, those that it blocks."""
     measured: str = ""
     objections: tuple[str, ...] = ()
+    is_thin: bool = False
+    """Whether its rule was found on less evidence than would prove it."""
 
     @property
     def edits(self) -> tuple[dict[str, Any], ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from lab.activity import Activity
@@ -29,8 +30,8 @@ def find(parts: Split, baseline: Activity, support: int, *, lossless: bool) -> I
     moments = gather(parts.fitted, baseline, set(settled.iter_rows()))
     for rule in Miner(moments, baseline, support, parts.win_weight, lossless).rules():
         refused = {moments.attempts[unit].task for unit in rule.units}
-        yield from islice(_amendments(rule, refused, parts, baseline), 1)
-        yield edits.stated(rule)
+        drafts = *islice(_amendments(rule, refused, parts, baseline), 1), edits.stated(rule)
+        yield from (replace(draft, is_thin=rule.is_thin) for draft in drafts)
     yield from answer_tables(moments, baseline, support)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -94,9 +94,12 @@ def histories(dataset: Dataset) -> list[History]:
     return list(found.values())
 
 
-def spoken(duration: timedelta) -> str:
+def unit_of(seconds: float) -> str:
+    return next((unit for unit, size in UNITS.items() if seconds >= size), "second")
+
+
+def spoken(seconds: float) -> str:
     """Roughly, so that a few more tasks seldom change it."""
-    seconds = duration.total_seconds()
-    unit = next((unit for unit, size in UNITS.items() if seconds >= size), "second")
+    unit = unit_of(seconds)
     count = float(f"{seconds / UNITS[unit]:.1g}")
     return f"{count:g} {unit}{'s' * (count != 1)}"

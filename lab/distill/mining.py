@@ -84,7 +84,7 @@ class Miner:
                     best = rule
             if best is None:
                 break
-            found = [*found, best]
+            found = [*found, best._replace(is_thin=stakes.price < 1)]
         return found
 
     def _length(self, rules: Sequence[Found]) -> float:

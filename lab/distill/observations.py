@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from statistics import median
 from typing import NamedTuple
 
@@ -145,8 +144,7 @@ def _facts(recorded: Sequence[History]) -> dict[_Remark, _Support]:
             statement = f"About {float(f'{share:.1g}'):.0%} of the calls of `{step}` fail."
             found[_Remark("fact", f"failures of {step}", statement, (step,))] = _cited(failed)
         timed = [pair for pair in seen if pair[1].seconds]
-        if 2 * len(timed) > len(seen):
-            usual = timedelta(seconds=median(exchange.seconds for _, exchange in timed))
+        if (usual := median(exchange.seconds for _, exchange in seen)) >= 1:
             statement = f"`{step}` usually takes about {spoken(usual)}."
             found[_Remark("fact", f"duration of {step}", statement, (step,))] = _cited(timed)
     return found

@@ -12,7 +12,7 @@ from lab import flow
 from lab.activity import Activity
 from lab.activity.increments import SetParameter
 from lab.distill.drafts import Draft
-from lab.distill.histories import UNITS, Exchange, History, Line
+from lab.distill.histories import UNITS, Exchange, History, Line, unit_of
 from lab.workbench.gate import counted
 
 _COVERED = 0.95
@@ -163,7 +163,7 @@ def _deadline(
         why = "what has not come by then never does"
     else:
         return
-    unit = next((unit for unit, size in UNITS.items() if wanted >= size), "second")
+    unit = unit_of(wanted)
     count = ceil(wanted / UNITS[unit])
     new = count * UNITS[unit]
     came = [wait.seconds for wait in others if wait.seconds]

@@ -22,6 +22,8 @@ WHOLE: Field = ("value", (), "")
 
 _DEPTH = 3
 _FIELDS = 200
+_XES_LIFECYCLE = "lifecycle:transition"
+"""The recorder's bookkeeping, which shows work being closed just before a case's outcome."""
 
 
 class Record(NamedTuple):
@@ -152,6 +154,8 @@ def _items(values: list[Any]) -> Any:
 @lru_cache(maxsize=4096)
 def _is_field(name: str) -> bool:
     """A context may be keyed by ids, which a rule must not name."""
+    if name == _XES_LIFECYCLE:
+        return False
     has_a_serial = sum(map(str.isdigit, name)) > 2 or "@" in name
     return bool(name.strip()) and "`" not in name and name.isprintable() and not has_a_serial
 

@@ -60,6 +60,8 @@ class Found(NamedTuple):
     worth: float
     site: Site
     conditions: tuple[Condition, ...]
+    is_thin: bool = False
+    """Whether it was found on less evidence than would prove it."""
 
     @property
     def moments(self) -> int:

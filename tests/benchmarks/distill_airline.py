@@ -1,8 +1,8 @@
 """Rules distilled from tau2 airline runs, replayed on tasks that distillation never read.
 
-    python -m tests.benchmarks.distill_airline [DEALS]
+    python -m tests.benchmarks.distill_airline [DEAL...]
 
-Each deal puts the 50 tasks into five folds in another way. The first goes by task number.
+Each deal puts the 50 tasks into five folds in another way. Deal 0 goes by task number.
 """
 
 import random
@@ -49,13 +49,13 @@ def told(counts):
     )
 
 
-def main(deals=5):
+def main(*deals):
     files = [f for f in sorted(TAU.glob("tau2_airline_*.json")) if b'"task_id"' in f.read_bytes()]
     total = Counter()
     with tempfile.TemporaryDirectory() as folder:
         lab.import_traces("tau", files, into=Path(folder, "tasks"))
         tasks = lab.Dataset.open(Path(folder, "tasks"))
-        for deal in range(int(deals)):
+        for deal in map(int, deals or range(5)):
             total.update(counts := cross_validate(tasks, deal))
             print(f"deal {deal}: {told(counts)}", flush=True)
     print(f"all:    {told(total)}")
