@@ -80,7 +80,9 @@ class TaskRun(Judge):
         if status == "failed":
             self.apply(engine.commands[step].fail)
             return
-        self.view.finish(step, output)
+        # An entry with no detail shows no field to be empty. Only a decision concludes null.
+        is_blank = output == "null" and step not in engine.conclusions
+        self.view.finish(step, None if is_blank else output)
         if (move := self.position.finishes.get(step)) is None:
             self.apply(engine.commands[step].succeed)
         else:
@@ -96,7 +98,7 @@ class TaskRun(Judge):
             self.apply(recheck)
 
     def event(self, listener: str, detail: str | None) -> None:
-        self.view.finish(listener, detail)
+        self.view.finish(listener, None if detail == "null" else detail)
         self.apply(Command("occur", listener))
         if self.engine.after_result:
             self.apply(self.engine.after_result)

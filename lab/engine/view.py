@@ -114,12 +114,14 @@ class TaskView(dict[str, Any]):
         if name in self._decisions:
             value = self._decisions[name](self)
         elif name == "args" and self._args is not None:
-            value = self.read(self._args)
+            value = {} if self._args == "null" else self.read(self._args)
         elif name == "results":
             value = self._all_results()
         elif name == "input":
             if isinstance(value := self._input, str):
-                value = self._input = self.read(value)
+                value = self._input = self.read(value) or {}
+                if value.get("data") is None:
+                    value["data"] = {}
         elif name == "log":
             value = self._latest_attributes()
         elif name == INDEXED:
@@ -152,7 +154,7 @@ class TaskView(dict[str, Any]):
         results = self._results
         for step, args, output in self._finished[len(results) :]:
             result: dict[str, Any] = {"step": step}
-            if args is not None:
+            if args is not None and args != "null":
                 result["input"] = self.read(args)
             if output is not None:
                 result["output"] = self.read(output)

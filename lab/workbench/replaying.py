@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Sequence
 
 import polars as pl
 
-from lab.activity import Activity
+from lab.activity import Activity, Logic
 from lab.activity.diff import Difference, diff
 from lab.activity.provenance import mined_from
 from lab.activity.review import review
@@ -96,7 +96,7 @@ class Screening:
         old, new = map(_by_key, (sitting.engines[a.hash] for a in (baseline, candidate)), counts)
         differences = tuple(
             _sorted(difference, old if difference.in_old else new, accepted)
-            for difference in diff(baseline, candidate)
+            for difference in diff(baseline, self._candidates[candidate.hash])
         )
         replayed = Evidence(
             scores.attempts,
@@ -114,7 +114,7 @@ class Screening:
             attempts=scores.attempts.select(_ATTEMPT_COLUMNS),
             concerns=scores.concerns,
             differences=tuple(evidence.differences),
-            coverage=_rule_coverage(candidate, new),
+            coverage=_rule_coverage(sitting.engines[candidate.hash].logic, new),
             dataset=self._dataset,
             baseline=baseline,
             candidate=candidate,
@@ -141,12 +141,9 @@ def _sorted(
     )
 
 
-def _rule_coverage(activity: Activity, coverage: Counter[Hashable]) -> pl.DataFrame:
-    rows = [
-        (rule.role, rule.owner, rule.text, coverage["rule", rule.key])
-        for rule in activity.logic.rules
-    ]
-    for table in activity.logic.tables:
+def _rule_coverage(logic: Logic, coverage: Counter[Hashable]) -> pl.DataFrame:
+    rows = [(rule.role, rule.owner, rule.text, coverage["rule", rule.key]) for rule in logic.rules]
+    for table in logic.tables:
         rows += [
             ("row", table.name, f"{row.number}: {row}", coverage["row", table, row.number])
             for row in table.rules

@@ -46,7 +46,7 @@ class Sitting:
 
     @cached_property
     def engines(self) -> dict[str, Engine]:
-        models = {each.hash: each.logic for each in (self.baseline, *self.candidates)}
+        models = {each.hash: each.logic for each in (*self.candidates, self.baseline)}
         return {key: Engine(logic, cache_limit=self.cache_limit) for key, logic in models.items()}
 
     @cached_property

@@ -247,3 +247,31 @@ def test_no_win_escapes_the_criteria_for_want_of_a_submission(stored, cache):
     new = shop(criteria={"c": 'count(results[step = "draft"]) = 0'})
     found = lab.replay(tasks, SHOP, new, cache=cache).attempts["change"].to_list()
     assert found == ["lost"] * 5 + ["caught", "missed", "inherited"]
+
+
+@pytest.mark.parametrize(
+    "read",
+    ["input.data.x", "args.x", "results[1].input.x", "results[1].output.x", "results[2].output.x"],
+)
+def test_an_entry_with_no_detail_shows_no_field_to_be_empty(stored, read):
+    entries = [
+        {"type": "start"},
+        {"type": "request", "name": "lookup", "status": "allowed"},
+        {"type": "result", "name": "lookup", "status": "ok", "ref": 1},
+        {"type": "event", "name": "reply"},
+        {"type": "request", "name": "draft", "status": "allowed"},
+        {"type": "signal", "status": "win"},
+    ]
+    tasks = stored()
+    tasks.append([lab.Entry(task="t", seq=seq, **entry) for seq, entry in enumerate(entries)])
+    result = lab.replay(tasks, SHOP, shop(requires={"draft": f'{read} != "x"'}))
+    assert changes(result, "t") == ["unknown"]
+
+
+def test_a_decision_that_concluded_null_is_known_to_have(stored):
+    settings = {"decisions": {"Grade": "null"}, "decision_steps": {"grade": "Grade"}}
+    run = task(old := shop(**settings), "t")
+    run.step("grade")
+    draft(run, 5)
+    new = shop(**settings, requires={"draft": 'results[1].output != "low"'})
+    assert changes(lab.replay(stored(win(run)), old, new), "t") == ["kept"]

@@ -12,7 +12,7 @@ from lab.workbench.replaying import Screening
 from lab.workbench.spreading import Spread
 from tests.cmmn.random_models import random_case
 from tests.workbench.random_books import random_bookkeeping, random_books
-from tests.workbench.shop import dmn_xml, shop, win
+from tests.workbench.shop import dmn_xml, shop, win, wins
 
 CONTRACT = """
 name = "random"
@@ -177,3 +177,15 @@ def test_flows_and_busy_ledgers_score_alike_with_every_shortcut(stored, monkeypa
     quick = Screening(tasks, baseline, candidates, spread=Spread(jobs=1))
     for candidate, result in zip(candidates, expected, strict=True):
         assert_same(quick.gate(candidate, lab.GatePolicy()), result)
+
+
+def test_a_model_that_is_screened_twice_changes_no_verdict(stored):
+    def tiered(**caps):
+        table = ("input.data.tier", {f'"{tier}"': cap for tier, cap in caps.items()} | {"-": 9})
+        return shop(requires={"draft": "args.discount <= Cap"}, decisions={"Cap": table})
+
+    old, candidates = tiered(gold=20), [tiered(gold=20), tiered(), tiered()]
+    screening = Screening(stored(*wins(old, tier="gold")), old, candidates)
+    for candidate in candidates:
+        result = screening.gate(candidate, lab.GatePolicy())
+        assert (result.gate, result.coverage.filter(kind="row")["count"].sum()) == ("pass", 20)
