@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from lab import dmn, feel
 from lab.errors import ModelError, Place
 from lab.paradigm import Condition
+from lab.text import one_line
 
 _QUOTED_OR_GAP = re.compile(
     r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?:\s|//[^\n]*|/\*.*?\*/)+""", re.DOTALL
@@ -97,7 +98,7 @@ def judged_rule(
     role: str, owner: str, text: str, place: Place, name: str, terms: object = None
 ) -> Rule:
     key = digest_of(role, owner, text.split(), terms)
-    return Rule(role, owner, " ".join(text.split()), None, place, key, key, (), frozenset(), name)
+    return Rule(role, owner, one_line(text), None, place, key, key, (), frozenset(), name)
 
 
 def rules_of(condition: Condition, decisions: Mapping[str, dmn.Decision]) -> tuple[Rule, ...]:

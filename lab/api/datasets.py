@@ -13,11 +13,12 @@ import polars as pl
 from lab.api.labelling import labeller
 from lab.errors import Place, UsageError
 from lab.importers import formats, logs, mlflow
-from lab.importers.reading import Options, Progress, Reading
+from lab.importers.reading import Options, Reading
 from lab.importers.summary import Summary
 from lab.memory import Dataset, selection
 from lab.memory.columns import INSTANT, Batch
 from lab.memory.selection import Moment, Several
+from lab.progress import Progress
 
 FilePath: TypeAlias = str | os.PathLike[str]
 

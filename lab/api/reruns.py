@@ -19,6 +19,7 @@ from lab.evals.rerun.result import RUNS
 from lab.host import Context, ScriptedAgent, ports
 from lab.llm import Door
 from lab.memory import Dataset
+from lab.progress import Progress
 from lab.tracking.runs import log_run
 from lab.workbench.evidence import RERUN
 
@@ -43,7 +44,7 @@ def rerun(
     reviewer: Model | None = None,
     door: Door | None = None,
     track: bool = True,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Rerun:
     """Follows each labelled attempt to `start`, and lets each `model` go on under `activity`.
 

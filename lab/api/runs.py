@@ -22,10 +22,11 @@ from lab.host.clocks import SkippingClock
 from lab.host.ports import ActivityMemory, Desk
 from lab.host.simulation import Script, Staged
 from lab.host.simulation.script import FILE
-from lab.host.timeline import Narrator, printable
+from lab.host.timeline import Narrator
 from lab.host.views import FileScreen
 from lab.llm import Door
 from lab.memory import Dataset, Row, jsontext
+from lab.text import printable
 
 Location: TypeAlias = str | PathLike[str]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -15,12 +15,12 @@ from lab.evals import shadow, statistics
 from lab.evals.shadow import EvalResult, SkillComparison, comparison, regression, results, skills
 from lab.llm import Door
 from lab.memory import Dataset
+from lab.progress import Progress
 from lab.tracking.runs import log_run
 from lab.workbench.evidence import EVAL
 
 Location: TypeAlias = str | PathLike[str]
 GivenSkill: TypeAlias = Skill | Activity | Location
-Progress: TypeAlias = Callable[[int, int], None]
 
 
 class AddedCases(NamedTuple):

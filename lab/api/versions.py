@@ -15,6 +15,7 @@ from lab.api.replays import FilePath, clear
 from lab.display import Listing, drawn
 from lab.errors import UsageError
 from lab.memory import Dataset
+from lab.text import counted
 from lab.tracking.address import ReleaseError
 from lab.tracking.history import Event, signed
 from lab.tracking.library import Assembly, Library
@@ -22,7 +23,6 @@ from lab.tracking.proposals import Proposal, Proposals
 from lab.tracking.store import Store, safe_key
 from lab.tracking.versions import Version
 from lab.workbench import GatePolicy, Replay
-from lab.workbench.gate import counted
 
 
 class GateNotPassed(ReleaseError):

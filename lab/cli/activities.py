@@ -10,6 +10,7 @@ import typer
 
 from lab.cli.amend import AmendCommand, Force, amend
 from lab.cli.selection import Selection, selecting
+from lab.text import counted
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -32,7 +33,7 @@ def scaffold(
     from lab.api import activities
 
     activity = activities.scaffold(selection.open(dataset), out=out, name=name, force=force)
-    print(f"wrote {out}: {_counted(len(activity.logic.steps), 'step')}, allowed in any order")
+    print(f"wrote {out}: {counted(len(activity.logic.steps), 'step')}, allowed in any order")
 
 
 commands.command(cls=AmendCommand)(amend)
@@ -56,7 +57,7 @@ def check(
     else:
         for problem in problems:
             print(problem, end="\n\n")
-        print(f"{activity}: {_counted(errors, 'error')}, {_counted(warnings, 'warning')}")
+        print(f"{activity}: {counted(errors, 'error')}, {counted(warnings, 'warning')}")
     raise typer.Exit(1 if errors else 0)
 
 
@@ -66,7 +67,3 @@ def schema(format: Format) -> None:
     from lab.activity import schemas
 
     sys.stdout.write(schemas.published(format.value))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

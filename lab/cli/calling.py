@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from lab.cli.shared_options import Command, with_options
+from lab.progress import Progress
 
 
 def _option(metavar: str | None, help: str, *names: str) -> Any:
@@ -44,7 +44,7 @@ def calling(command: Command) -> Command:
     return with_options(command, "door", _Options, _door)
 
 
-def counter(nouns: str) -> Callable[[int, int], None] | None:
+def counter(nouns: str) -> Progress | None:
     """Shows progress on a terminal, and nowhere else."""
 
     def show(done: int, total: int) -> None:

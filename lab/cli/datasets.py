@@ -1,9 +1,7 @@
 """The commands that fill, describe and empty a dataset."""
 
-import contextlib
 import json
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +9,8 @@ import typer
 
 from lab.cli.selection import Selection, selecting
 from lab.errors import UsageError
+from lab.progress import bar
+from lab.text import counted
 
 commands = typer.Typer()
 
@@ -85,7 +85,7 @@ def import_(
     if (experiment or tracking_uri) and (files or format != "mlflow" or not experiment):
         help = "write `lab import mlflow --experiment NAME --tracking-uri URI --into DATASET`"
         raise UsageError("a tracking store is read by experiment, and without files", help=help)
-    with _progress_bar() as options["progress"]:
+    with bar("Reading", then="Checking and storing") as options["progress"]:
         if experiment:
             summary = import_experiment(experiment, into=into, tracking_uri=tracking_uri, **options)
         else:
@@ -163,28 +163,9 @@ def purge(
     reason: Annotated[str | None, typer.Option(help="Kept in the record of the purge.")] = None,
 ) -> None:
     """Remove named or expired tasks for good, from older versions of the dataset too."""
-    from lab.importers.summary import count
     from lab.memory import Dataset
 
     named = [*(tasks or ()), *(task or ())]
     purged = Dataset.open(dataset).purge(named, expired=expired, reason=reason)
-    entries = count(purged.entries, "entry", "entries")
-    print(f"Purged {count(len(purged.tasks), 'task')} ({entries}) from {dataset}.")
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        job = bar.add_task("Reading", total=None)
-
-        def advance(done: int, total: int) -> None:
-            stage = "Reading" if done < total else "Checking and storing"
-            bar.update(job, completed=min(done, total - 1), total=total, description=stage)
-
-        yield advance
+    entries = counted(purged.entries, "entry", "entries")
+    print(f"Purged {counted(len(purged.tasks), 'task')} ({entries}) from {dataset}.")

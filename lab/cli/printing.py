@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from lab.text import printable
+
 By = Annotated[str, typer.Option(metavar="NAME", help="The person who decides.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
 Waive = Annotated[
@@ -24,8 +26,6 @@ def print_json(value: object) -> None:
 
 def say(*lines: str) -> None:
     """Anyone with access to the store may have written this text."""
-    from lab.host.timeline import printable
-
     print(*map(printable, lines), sep="\n")
 
 
@@ -42,11 +42,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: 
 
 def when(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"
-
-
-def shortened(text: str, length: int = 100) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def _cell(value: object) -> str:

@@ -17,11 +17,11 @@ from lab.cli.printing import (
     print_json,
     print_table,
     say,
-    shortened,
     when,
 )
 from lab.cli.replays import EvidenceOption, GateOption
 from lab.cli.selection import Selection, selecting
+from lab.text import clipped, one_line
 
 if TYPE_CHECKING:
     from lab.api.proposals import Dossier
@@ -67,7 +67,7 @@ def list_proposals(
     if as_json:
         print_json(found)
         return
-    rows = [(p.id, p.activity, _status(p), p.time, shortened(p.statement)) for p in found]
+    rows = [(p.id, p.activity, _status(p), p.time, _gist(p.statement)) for p in found]
     print_table(("id", "activity", "status", "made", "statement"), rows, "There is no proposal.")
 
 
@@ -154,7 +154,7 @@ def reject(id: _Id, by: By, reason: Reason = "") -> None:
 
 
 def announce(proposal: "Proposal") -> None:
-    say(f"{proposal.id}  {_status(proposal)}  {shortened(proposal.statement)}")
+    say(f"{proposal.id}  {_status(proposal)}  {_gist(proposal.statement)}")
     if proposal.decision is None and not proposal.is_stale:
         print(f"To gate it: lab proposal replay {proposal.id} DATASET --out DIR")
 
@@ -207,3 +207,7 @@ def _verdict(verdict: dict[str, Any]) -> Iterator[str]:
         yield f"accepted: {each['id']} by {each['by']}: {each['reason']}"
     for each in verdict["evidence"]:
         yield f"evidence: {each['text']}"
+
+
+def _gist(statement: str) -> str:
+    return clipped(one_line(statement), 100)

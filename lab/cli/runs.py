@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from typer import Argument, Option
 
 from lab.cli.calling import calling
 from lab.cli.selection import Selection, selecting
+from lab.progress import bar
+from lab.text import printable
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -53,7 +56,6 @@ def run(
     """
     from lab.api import runs
     from lab.host import TerminalDesk
-    from lab.host.timeline import printable
 
     script = runs.read_json(answers, "--answers")
     done = runs.run(
@@ -93,21 +95,17 @@ def simulate(
     simulation: Annotated[Path | None, Option(help="In place of its simulation.toml.")] = None,
 ) -> None:
     """Run synthetic tasks on the host, from the activity's simulation."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from lab.api import runs
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        job = bar.add_task("Simulating", total=tasks)
+    done = count(1)
+    with bar("Simulating") as show:
         added = runs.simulate(
             activity,
             tasks=tasks,
             seed=seed,
             into=into,
             simulation=simulation,
-            progress=lambda: bar.advance(job),
+            progress=lambda: show(next(done), tasks),
         )
     print(f"Added {added.tasks:,} synthetic tasks and {added.entries:,} entries to {into}")
     if added.tasks < tasks:

@@ -9,6 +9,7 @@ import typer
 
 from lab.cli.calling import calling, counter
 from lab.cli.shared_options import Command, with_options
+from lab.text import counted
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -123,7 +124,6 @@ def check(
     """Validate a skill and print its version and hash. No model is called."""
     from lab.api.skills import open_skill
     from lab.evals.shadow import read_suite, skills
-    from lab.workbench.gate import counted
 
     suite = read_suite(evals) if evals else None
     opened = open_skill(skill, suite.skill_name if suite else "")

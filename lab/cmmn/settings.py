@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from lab.cmmn.document import Document, name_of
 from lab.cmmn.markup import WORK_LIST_HINTS, children, split_name, tag_of, text_of
 from lab.cmmn.model import Settings
+from lab.text import one_line
 from lab.xmlfile import Element
 
 _REFERENCES = ("performerRef", "authorizedRoleRefs", "processRef", "caseRef")
@@ -31,7 +32,7 @@ def _pairs(document: Document, element: Element) -> Iterator[tuple[str, str]]:
     notes = ["".join(map(str, note.itertext())) for note in children(element, "documentation")]
     for note in (*notes, element.get("description", "")):
         if note.strip():
-            yield "documentation", " ".join(note.split())
+            yield "documentation", one_line(note)
     for part in children(element, *_PARTS):
         yield tag_of(part), _spelled(document, part)
     for decision in document.find(element.get("decisionRef", ""), "decision"):

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from lab.dmn.draft import upgrade_draft
 from lab.dmn.markup import check_markup
 from lab.errors import LabError, ModelError, Place
+from lab.text import one_line
 from lab.xmlfile import Element, parse_xml
 
 MAX_FILES = 100
@@ -88,7 +89,7 @@ def text_of(xml: Element | None) -> str:
 
 def name_of(xml: Element | None, attribute: str = "name") -> str:
     """A name as FEEL reads it: line breaks typed into a diagram's shape count as a space."""
-    return "" if xml is None else " ".join(xml.get(attribute, "").split())
+    return "" if xml is None else one_line(xml.get(attribute, ""))
 
 
 def read_file(path: Path) -> bytes:

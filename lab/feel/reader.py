@@ -11,6 +11,7 @@ from lab.feel.builtins import BUILTINS
 from lab.feel.lexer import END, NUMBER, QUOTED, STRING, WORD, Cursor
 from lab.feel.names import Names, Spellings
 from lab.feel.types import Type
+from lab.text import one_line
 
 KEYWORDS = frozenset(
     {"and", "or", "in", "then", "else", "return", "satisfies", "between", "instance"}
@@ -165,4 +166,4 @@ class Reader(Cursor):
 
     def _spelled(self, count: int) -> str:
         start = self.take(count).start
-        return " ".join(self.text[slice(*self.since(start))].split())
+        return one_line(self.text[slice(*self.since(start))])

@@ -8,6 +8,7 @@ from typing import Literal
 
 from lab.flow.model import Declaration, Step
 from lab.paradigm import ModelElement
+from lab.text import one_line
 
 _Pairs = tuple[tuple[str, Hashable], ...]
 
@@ -19,7 +20,7 @@ def elements_of(flow: Declaration) -> dict[str, ModelElement]:
         "root",
         flow.place,
         structure=_set([("rework from", flow.rework_from)]),
-        settings=_set([("description", " ".join(flow.description.split())), *ports]),
+        settings=_set([("description", one_line(flow.description)), *ports]),
     )
     elements = {flow.name: root}
     before: dict[Step, tuple[Step, ...]] = {}
@@ -69,7 +70,7 @@ def _settings(step: Step) -> _Pairs:
     pairs: dict[str, Hashable] = {
         "kind": step.kind,
         "tool": step.tool,
-        "description": " ".join(step.description.split()),
+        "description": one_line(step.description),
         **{f"input {name}": value.place.text for name, value in sorted(step.inputs.items())},
         **{
             f"output {'.'.join(to)}": value.place.text for to, value in sorted(step.outputs.items())

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from lab.host.compliance import CHECKS, Line, Memory
-from lab.host.timeline import printable
 from lab.memory import Dataset
+from lab.text import printable
 
 _SHOWN = 5
 

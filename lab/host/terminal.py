@@ -8,8 +8,8 @@ from typing import Any
 
 from lab.host.inputs import Card, Control, Event, Input, Listening
 from lab.host.schemas import Schema
-from lab.host.timeline import printable
 from lab.memory import jsontext
+from lab.text import printable
 
 
 class _Later(Exception):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from lab.host.transcript import entry_of
 from lab.memory import Entry, Row, jsontext
+from lab.text import printable
 
 _UNTOLD = ("transition", "evaluation", "declaration", "ledger")
 _BOOKKEEPING = {
@@ -96,11 +97,6 @@ def moment_of(entry: Entry, longest: int = _LONGEST) -> Moment:
 def line_of(moment: Moment) -> str:
     time = f"{moment.time:%Y-%m-%d %H:%M:%S}" if moment.time else ""
     return f"{moment.seq:>5}  {time}  {printable(moment.text)}"
-
-
-def printable(text: str) -> str:
-    """Users' text cannot move the cursor or fake a line."""
-    return "".join(c if c.isprintable() or c == "\u3000" else repr(c)[1:-1] for c in text)
 
 
 def _is_shown(entry: Entry | Row) -> bool:

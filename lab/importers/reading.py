@@ -15,9 +15,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from lab.errors import InputError, Place, UsageError
-
-Progress = Callable[[int, int], None]
-"""Called with the bytes read so far, and the bytes in all."""
+from lab.progress import Progress
 
 Documents = Iterable[tuple[Any, Place]]
 
@@ -61,6 +59,7 @@ class Reading:
     passed_over: Counter[str] = field(default_factory=Counter)
     """How many of what, with the reason."""
     progress: Progress | None = None
+    """Counts bytes."""
     traces: int = 0
     _done: int = 0
     _total: int = 0

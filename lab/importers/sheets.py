@@ -17,6 +17,7 @@ import polars as pl
 
 from lab.errors import InputError, Place, UsageError, did_you_mean
 from lab.importers.reading import Reading
+from lab.text import one_line
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
@@ -125,7 +126,7 @@ def _encoding(name: str | None) -> str:
 def _header(top: list[str], roles: Mapping[str, Role], file: str) -> tuple[int, str, list[str]]:
     needed = [role for role in roles.values() if role.required]
     readings = [
-        (at, separator, [" ".join(cell.split()) for cell in cells])
+        (at, separator, [one_line(cell) for cell in cells])
         for at, line in enumerate(top)
         for separator in _SEPARATORS
         for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)

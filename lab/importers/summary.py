@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lab.memory import Dataset
 from lab.memory.intake import Appended
+from lab.text import counted
 
 _SHOWN = 5
 
@@ -29,13 +30,13 @@ class Summary:
 
     def __str__(self) -> str:
         added, where = self.added, f"{self.dataset.path} (version {self.dataset.version})"
-        wins, failures = (count(added.signals[label], label) for label in ("win", "failure"))
+        wins, failures = (counted(added.signals[label], label) for label in ("win", "failure"))
         if self.files is None:
             return "\n".join([f"Labelled {wins} and {failures} in {where}.", *self._remarks()])
-        read = f" from {count(self.files, 'file')}" if self.files else ""
-        size = f"  {count(added.steps, 'step')} in {count(added.entries, 'entry', 'entries')}"
+        read = f" from {counted(self.files, 'file')}" if self.files else ""
+        size = f"  {counted(added.steps, 'step')} in {counted(added.entries, 'entry', 'entries')}"
         labelled = f", with labels for {wins} and {failures}" if added.signals else ""
-        head = f"Added {count(added.tasks, 'task')}{read} to {where}."
+        head = f"Added {counted(added.tasks, 'task')}{read} to {where}."
         return "\n".join([head, size + labelled, *self._remarks()])
 
     __repr__ = __str__
@@ -43,27 +44,23 @@ class Summary:
     def _remarks(self) -> Iterable[str]:
         added = self.added
         if added.masked:
-            entries = count(added.masked, "entry", "entries")
+            entries = counted(added.masked, "entry", "entries")
             yield f"  {entries} with a masked credential or a pseudonym"
         if added.known_tasks:
-            yield f"Already there, and not added again: {count(added.known_tasks, 'task')}"
+            yield f"Already there, and not added again: {counted(added.known_tasks, 'task')}"
         if added.renamed:
             pairs = (f"{old} as {new}" for new, old in added.renamed.items())
-            tasks = count(len(added.renamed), "task")
+            tasks = counted(len(added.renamed), "task")
             yield f"Kept under a new id, as other content has theirs: {tasks} ({_some(pairs)})"
         if self.unknown_labels:
-            labels = count(len(self.unknown_labels), "label")
+            labels = counted(len(self.unknown_labels), "label")
             yield f"Not applied: {labels} for unknown tasks ({_some(self.unknown_labels)})"
         if self.undecided:
-            yield f"Undecided, so not labelled: {count(self.undecided, 'task')} ({self.doubt})"
+            yield f"Undecided, so not labelled: {counted(self.undecided, 'task')} ({self.doubt})"
         if self.passed_over:
             yield "Passed over:"
             yield from (f"  {n:>7,}  {what}" for what, n in self.passed_over.items())
         yield from (f"Note: {note}" for note in self.notes)
-
-
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _some(names: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from lab.errors import UsageError
+from lab.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +35,7 @@ def run_all(
     items: Iterable[Item],
     *,
     concurrency: int = 8,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> list[Result]:
     """Results in the order of the items. After an exception or Ctrl-C, no new call is made."""
     if not 1 <= concurrency <= MAX_CONCURRENCY:

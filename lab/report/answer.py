@@ -10,7 +10,8 @@ import polars as pl
 from lab.activity.provenance import mined_from
 from lab.report import diffs, findings, models, reach, slicing
 from lab.report.view import View, render
-from lab.report.wording import ANSWERS, counted
+from lab.report.wording import ANSWERS
+from lab.text import counted
 from lab.workbench import Replay
 from lab.workbench.gate import Reason
 

@@ -12,7 +12,7 @@ from lab.activity.folder import PROVENANCE
 from lab.activity.package import Package
 from lab.report import reach, tables
 from lab.report.view import View, render
-from lab.report.wording import counted
+from lab.text import counted
 from lab.workbench import Replay
 from lab.workbench.gate import SortedDifference
 

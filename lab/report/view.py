@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from lab.report import wording
+from lab.text import counted
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -78,7 +79,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         clip=wording.clip,
         clock=wording.clock,
-        counted=wording.counted,
+        counted=counted,
         number=wording.number,
         percent=wording.percent,
         prose=wording.prose,

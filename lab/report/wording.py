@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup
 
-from lab.workbench.gate import counted as counted
-from lab.workbench.readings import clipped
+from lab.text import clipped
 
 TEXT_LIMIT = 500
 _CODE_SPAN = re.compile(r"`([^`]+)`")

@@ -9,6 +9,7 @@ from typing import Any
 
 from lab.activity import Activity
 from lab.errors import UsageError
+from lab.text import counted
 from lab.tracking import gates, reservations, versions
 from lab.tracking.address import ReleaseError, TrackingError
 from lab.tracking.gates import GateRun, Record
@@ -16,7 +17,6 @@ from lab.tracking.history import Event, History, signed
 from lab.tracking.logbook import Logbook
 from lab.tracking.proposals import Proposal, Proposals, Status
 from lab.tracking.store import Store
-from lab.workbench.gate import counted
 
 
 @dataclass(frozen=True, slots=True)

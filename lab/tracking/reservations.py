@@ -15,12 +15,12 @@ import polars as pl
 from lab.activity import Activity
 from lab.errors import DatasetError
 from lab.memory import Dataset
+from lab.text import counted
 from lab.tracking import gates
 from lab.tracking.gates import Concern, GateRun, Record
 from lab.tracking.history import Event, History
 from lab.tracking.store import Store, text_key
 from lab.workbench import GatePolicy, replay
-from lab.workbench.gate import counted
 
 # A gate raises these from what it was shown, so a later gate can be silent on them by not looking.
 _UNSETTLED_BY_SILENCE = frozenset({"eval", "unreproduced"})

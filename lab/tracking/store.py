@@ -18,6 +18,7 @@ from typing import Any, TypeAlias
 
 from lab.activity.folder import read_files, write_folder
 from lab.errors import LabError
+from lab.text import one_line
 from lab.tracking import embedded
 from lab.tracking.address import VARIABLE, Address, TrackingError
 from lab.tracking.client import load_mlflow
@@ -75,7 +76,7 @@ class Store:
         except LabError:
             raise
         except Exception as error:
-            cause = " ".join(self.address.scrubbed(str(error)).split())[:_MAX_CAUSE]
+            cause = one_line(self.address.scrubbed(str(error)))[:_MAX_CAUSE]
             message = f"the tracking store failed: {cause or type(error).__name__}"
             raise TrackingError(message, self.address.place) from None
 

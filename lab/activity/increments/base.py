@@ -77,7 +77,3 @@ def checked(text: str, context: str, package: Package, *extra_names: str) -> fee
         message = f"unknown ledger object `{name}` in {context}"
         raise ExpressionError(message, Place(text=expression.text), help)
     return expression
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())

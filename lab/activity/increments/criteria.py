@@ -13,13 +13,13 @@ from lab.activity.increments.base import (
     checked,
     must_be_new,
     must_exist,
-    one_line,
 )
 from lab.activity.increments.tomltext import TomlText
 from lab.activity.manifest import Criterion
 from lab.activity.package import Package
 from lab.activity.rules import describe
 from lab.errors import UsageError
+from lab.text import one_line
 
 Level: TypeAlias = Literal["L1", "L2", "L3", "L4", "L5"]
 

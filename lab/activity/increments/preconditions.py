@@ -7,13 +7,14 @@ from typing import Literal
 from lab import feel
 from lab.activity.folder import FLOW
 from lab.activity.increments import case_guards
-from lab.activity.increments.base import Edits, Increment, checked, must_exist, one_line
+from lab.activity.increments.base import Edits, Increment, checked, must_exist
 from lab.activity.increments.case_file import CaseFile
 from lab.activity.increments.flow_steps import FlowFile
 from lab.activity.increments.operands import Operands, trees
 from lab.activity.package import Package
 from lab.activity.rules import Rule, describe
 from lab.errors import Place, UsageError, did_you_mean
+from lab.text import one_line
 
 
 class Require(Increment):

@@ -17,8 +17,8 @@ from lab.errors import Place, UsageError, did_you_mean
 from lab.evals import output
 from lab.evals.compare import fields
 from lab.evals.compare.standings import Standings, aligned
-from lab.host.timeline import printable
 from lab.memory import Dataset
+from lab.text import printable
 from lab.workbench import GatePolicy, Replay
 from lab.workbench.history import real
 from lab.workbench.replaying import Screening

@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from lab.display import drawn
 from lab.evals import statistics
 from lab.evals.statistics import PairedTest, PassK, Rate
-from lab.host.timeline import printable
+from lab.text import printable
 
 SPEND = {"cost": "${:,.4f}", "tokens": "{:,.0f}", "seconds": "{:,.1f}"}
 _FIGURES = {"undecided": "{:,}", **SPEND}

@@ -13,7 +13,7 @@ from lab.evals.rerun.values import key_of
 from lab.host.ports import Outcome
 from lab.host.rows import as_json
 from lab.memory import Entry
-from lab.workbench.readings import clipped
+from lab.text import clipped
 
 
 class Unanswerable(Exception):

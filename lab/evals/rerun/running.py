@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from lab.evals.rerun.result import Rerun, Trial
 from lab.evals.rerun.staging import Part, Stage
 from lab.llm import run_all
 from lab.memory import Dataset, Row
+from lab.progress import Progress
 from lab.workbench.evidence import Outcome
 from lab.workbench.history import COUNTERFACTUAL, fingerprints
 
@@ -35,7 +36,7 @@ def run(
     *,
     reviewer: Player = None,
     concurrency: int = 8,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Rerun:
     chosen, made = choosing.choose(plan), _own_dataset(out / COUNTERFACTUAL)
     seats = [(name, repeat) for name in players for repeat in range(plan.repeats)]

@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from lab.host.timeline import printable
-from lab.workbench.gate import counted
-from lab.workbench.readings import clipped
+from lab.text import clipped, counted, printable
 
 if TYPE_CHECKING:
     from lab.evals.rerun.result import Rerun

@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterator
 from typing import Any, NamedTuple
 
 from lab import feel
-from lab.workbench.readings import clipped
+from lab.text import clipped
 
 _PROSE = re.compile(r"\S\s+\S+\s+\S|[，。！？；]|[\u4e00-\u9fff]{8}")
 

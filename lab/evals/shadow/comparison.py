@@ -17,8 +17,9 @@ from lab.evals import output, statistics
 from lab.evals.compare.standings import Standings
 from lab.evals.shadow import summary
 from lab.evals.shadow.results import TRIALS, EvalResult
+from lab.text import counted
 from lab.workbench.evidence import EVAL
-from lab.workbench.gate import EXIT_CODES, Gate, counted
+from lab.workbench.gate import EXIT_CODES, Gate
 
 COMPARISON = "comparison.json"
 ARMS = "arms"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -24,6 +24,7 @@ from lab.evals.shadow.results import (
 )
 from lab.evals.shadow.session import Session
 from lab.llm import Client, LlmError, run_all
+from lab.progress import Progress
 
 MAX_TRIALS = 1_000_000
 
@@ -49,7 +50,7 @@ def evaluate(
     repeats: int = 1,
     constrain: bool = False,
     concurrency: int = 8,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> list[EvalResult]:
     """One result for each skill and model, the first skill's first."""
     if repeats < 1:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from lab.evals import statistics
-from lab.workbench.gate import counted
+from lab.text import counted, first_few
 
 if TYPE_CHECKING:
     from lab.evals.shadow.results import EvalResult, Trial
@@ -17,9 +17,7 @@ _CASES_SHOWN, _ERRORS_SHOWN, _IDS_SHOWN = 20, 3, 5
 
 
 def some(ids: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(ids))
-    left = len(distinct) - _IDS_SHOWN
-    return ", ".join(distinct[:_IDS_SHOWN]) + f" and {left:,} more" * (left > 0)
+    return first_few(dict.fromkeys(ids), _IDS_SHOWN)
 
 
 def one_line(text: str) -> str:

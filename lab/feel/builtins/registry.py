@@ -11,6 +11,7 @@ from lab.feel.faults import Fault
 from lab.feel.limits import spend_on
 from lab.feel.temporals import Date, DateTime
 from lab.feel.values import KINDS, Function, Parameter, Value, describe, unusable
+from lab.text import counted
 
 _Run = TypeVar("_Run", bound=Callable[..., Value])
 
@@ -81,7 +82,7 @@ class Builtin:
             if (places := signature.arrange(count, names)) is not None:
                 return signature, places
         forms = " or ".join(dict.fromkeys(signature.text for signature in self.signatures))
-        given = f"({', '.join(names)})" if names else f"{count} argument{'s' * (count != 1)}"
+        given = f"({', '.join(names)})" if names else counted(count, "argument")
         raise Fault(f"`{self.name}` takes {forms}, but was given {given}")
 
     def as_value(self) -> Function:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from lab.report.answer import gravest_first, grounds
 from lab.report.package.folder import MARK, PAGE
-from lab.report.wording import ANSWERS, GLYPHS, clip, counted, percent, sentence, tone
+from lab.report.wording import ANSWERS, GLYPHS, clip, percent, sentence, tone
+from lab.text import counted
 from lab.workbench import Replay
 from lab.workbench.rates import Rate
 
