@@ -30,7 +30,8 @@ from lab.distill.parameters import parameters
 from lab.distill.proposer import Proposer
 from lab.distill.result import Distillation, Proposal
 from lab.distill.sample import Split, splits
-from lab.distill.trial import UNJUDGED, Tried, blocked_tasks, figures, try_all
+from lab.distill.summary import told
+from lab.distill.trial import UNJUDGED, Tried, blocked_tasks, figures, is_too_costly, try_all
 from lab.errors import UsageError
 from lab.memory import Dataset
 from lab.workbench import GatePolicy, replay
@@ -93,14 +94,24 @@ class _Distiller:
         self._recorded = histories(turns[0].tried)
 
     def run(self) -> Distillation:
-        baseline, support = self._baseline, self._settings.support
         drafts, notes = self._drafts()
-        tried = try_all(drafts, self._turns[0].tried, baseline)
+        tried = try_all(drafts, self._turns[0].tried, self._baseline)
         if len(self._turns) > 1:
             tried.sort(key=lambda each: -each.groups_of(each.gains))
         objections = {each: self._objections(each) for each in tried}
         for each in discredited(tried):
             objections[each].append("its evidence is thin, and such rules lose held-out wins here")
+        result = self._result(objections, notes)
+        # Each was tried on a sample. All of a long history may show what that could not.
+        if result.held_out and is_too_costly(result.held_out):
+            for each in tried:
+                if not objections[each] and each.attempts("lost", "unknown").height:
+                    objections[each].append(f"with it, the candidate {told(result.held_out)}")
+            return self._result(objections, notes)
+        return result
+
+    def _result(self, objections: dict[Tried, list[str]], notes: Sequence[str]) -> Distillation:
+        baseline, support, tried = self._baseline, self._settings.support, list(objections)
         standing = [each for each in tried if not objections[each]]
         amended, passed_over = choose(baseline, standing, support)
         chosen = [each for each in standing if each not in passed_over]

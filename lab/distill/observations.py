@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lab import feel
 from lab.distill import words
@@ -96,7 +96,11 @@ def _lessons(activity: str, remarks: dict[_Remark, _Support], source: Source) ->
         if len(kept) < _MOST and all(lesson.topic != remark.topic for lesson in kept):
             evidence = list(cited.values())[:MOST_EVIDENCE]
             sureness = confidence(len(cited), against)
-            fields = {"source": source, "scope": remark.scope, "confidence": sureness}
+            fields: dict[str, Any] = {
+                "source": source,
+                "scope": remark.scope,
+                "confidence": sureness,
+            }
             kept.append(new_lesson(activity, *remark[:3], evidence, **fields))
     return [lesson for kept in layers.values() for lesson in kept]
 

@@ -151,6 +151,12 @@ def blocked_tasks(replay: Replay) -> list[str]:
     return whole["task"].unique(maintain_order=True).to_list()
 
 
+def is_too_costly(shown: Figures) -> bool:
+    """Whether it clearly loses more wins than twice the wrong labels allowed for would explain."""
+    lost = shown.lost + shown.unknown
+    return _at_least(lost, lost + shown.caught, 2 * WRONG_LABELS) < _RARE
+
+
 def _faults(replay: Replay) -> Iterator[str]:
     if any(reason.code == "check" for reason in replay.reasons):
         known = {problem.message for problem in replay.baseline.check()}

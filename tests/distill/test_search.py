@@ -145,3 +145,12 @@ def test_a_log_does_not_give_its_label_away(tmp_path, labelled_by):
     result = lab.distill(tmp_path / "log", lab.scaffold(tmp_path / "log"))
     assert [each.increments[0].get("step") for each in result.proposals] == ["submit"]
     assert conditions(result) == ["args.amount <= 8000"]
+
+
+def test_thin_rules_that_lose_held_out_wins_are_all_distrusted(tmp_path, corpora):
+    lab.import_traces("tau", corpora / "tau" / "tau1_airline_gpt-4o.json", into=tmp_path / "tasks")
+    tasks = lab.Dataset.open(tmp_path / "tasks")
+    read = tasks.attempts().filter(pl.col("group").cast(int) % 5 != 0)["task"]
+    result = lab.distill(tasks.select(task=read), lab.scaffold(tasks))
+    assert any(each.fitted.lost + each.held_out.lost == 0 for each in result.proposals)
+    assert not result.recommended
