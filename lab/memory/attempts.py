@@ -107,8 +107,8 @@ def outline(entries: pl.DataFrame) -> pl.DataFrame:
 
 def stands_for_submission() -> pl.Expr:
     """Over entries in task order: a release, or a trace's end, on work that nobody submitted."""
-    settles = ((_type == "submit") & (_status == "allowed")) | _RELEASE | _SETBACK
-    moves = _type.is_in(["start", "request", "call", "write", "drop", "submit"])
+    settles = (_type == "submit") | _RELEASE | _SETBACK
+    moves = _type.is_in(["start", "request", "call", "write", "drop"])
     is_open = pl.when(settles).then(False).when(moves).then(True).forward_fill().shift()
 
     def task_has(entry: pl.Expr) -> pl.Expr:
