@@ -8,6 +8,7 @@ from typing import TypeAlias
 from lxml import etree
 
 from lab.errors import ModelError, Place
+from lab.files import reading
 
 Element: TypeAlias = etree._Element
 
@@ -30,8 +31,6 @@ def parse_xml(data: bytes, file: str) -> Element:
 
 
 def read_xml(path: Path) -> Element:
-    try:
+    with reading("the file", path, ModelError):
         data = path.read_bytes()
-    except OSError as error:
-        raise ModelError(f"cannot read the file: {error.strerror}", Place(str(path))) from None
     return parse_xml(data, str(path))

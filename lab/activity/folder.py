@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lab.errors import ModelError, Place, UsageError
+from lab.files import fill, replace_files
 
 MANIFEST = "activity.toml"
 FLOW = "flow.toml"
@@ -89,12 +90,7 @@ def write_folder(
     if present is None or present not in (files, replacing):
         _refuse_to_lose(present, folder, force=force)
     assert present is not None
-    changed = {name: data for name, data in files.items() if present.get(name) != data}
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
-        _fill(Path(staging), changed)
-        for name in changed:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (Path(staging) / name).replace(folder / name)
+    replace_files(folder, {name: data for name, data in files.items() if present.get(name) != data})
     for name in present.keys() - files.keys():
         (folder / name).unlink()
         # Folders that this leaves empty go too. The manifest keeps the top one.
@@ -119,15 +115,9 @@ def _write_new(files: Mapping[str, bytes], folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as staging:
         whole = Path(staging) / "activity"
-        _fill(whole, files)
+        fill(whole, files)
         if folder.exists():
             for child in whole.iterdir():
                 shutil.move(child, folder)
         else:
             whole.rename(folder)
-
-
-def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)

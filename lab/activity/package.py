@@ -13,6 +13,7 @@ from lab.activity import folder, manual
 from lab.activity.logic import read_logic
 from lab.activity.manifest import Manifest
 from lab.errors import Place, UsageError
+from lab.files import writing
 
 
 class Package:
@@ -42,12 +43,8 @@ class Package:
         """Writes it to a new folder, or over its source. `force` also replaces another activity."""
         is_home = Path(path).resolve() == Path(self.origin).resolve()
         replacing = self._stored if is_home else None
-        try:
+        with writing("the activity", path):
             folder.write_folder(self.files, Path(path), replacing=replacing, force=force)
-        except OSError as error:
-            raise UsageError(
-                f"cannot write the activity: {error.strerror}", Place(str(path))
-            ) from None
 
     def with_files(self, files: Mapping[str, bytes]) -> Self:
         """The activity that these files make, derived from this one."""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 from typer.core import TyperCommand
 
-from lab.errors import InputError, Place, UsageError
+from lab.errors import Place, UsageError
+from lab.files import reading
 
 if TYPE_CHECKING:
     from lab.activity.increments import Increment
@@ -159,10 +160,8 @@ def _fields(option: str, *values: str) -> dict[str, Any]:
 def _from_file(path: Path) -> list["Increment"]:
     from lab.activity import increments
 
-    try:
+    with reading("the file", path):
         return increments.loads(path.read_bytes(), file=str(path))
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", Place(str(path))) from None
 
 
 def _cells(text: str) -> list[str]:

@@ -13,7 +13,8 @@ from lab.cmmn.model import CaseModel, Family, Item, Planning, Rule
 from lab.cmmn.outline import Draft, outline
 from lab.cmmn.settings import settings_of
 from lab.cmmn.timers import Timer, Trigger, parse_timer
-from lab.errors import ModelError, Place
+from lab.errors import ModelError
+from lab.files import reading
 from lab.paradigm import ItemRule
 from lab.xmlfile import Element
 
@@ -34,10 +35,8 @@ _RULES: dict[str, tuple[ItemRule, str]] = {
 def load(
     path: str | PathLike[str], *, names: Iterable[str] = (), case: str | None = None
 ) -> CaseModel:
-    try:
+    with reading("the file", path, ModelError):
         data = Path(path).read_bytes()
-    except OSError as error:
-        raise ModelError(f"cannot read the file: {error.strerror}", Place(str(path))) from None
     return parse(data, str(path), names=names, case=case)
 
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from lab.dmn.draft import upgrade_draft
 from lab.dmn.markup import check_markup
 from lab.errors import LabError, ModelError, Place
+from lab.files import reading
 from lab.text import one_line
 from lab.xmlfile import Element, parse_xml
 
@@ -93,11 +94,8 @@ def name_of(xml: Element | None, attribute: str = "name") -> str:
 
 
 def read_file(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            return stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ModelError(f"cannot read the file: {error.strerror}", Place(str(path))) from None
+    with reading("the file", path, ModelError), path.open("rb") as stream:
+        return stream.read(MAX_BYTES + 1)
 
 
 def folder_reader(folder: Path) -> Read:

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from lab.errors import Place, UsageError
+from lab.files import writing
 from lab.llm.completion import Completion
 from lab.memory import jsontext
 
@@ -40,21 +40,14 @@ class Cache:
 
     def prepare(self) -> None:
         """Fails before a reply is paid for, rather than after."""
-        try:
+        with writing("the cache", self.folder):
             Path(self.folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise self._unwritable(error) from None
 
     def put(self, key: str, completion: Completion) -> None:
-        try:
+        with writing("the cache", self.folder):
             with tempfile.NamedTemporaryFile(dir=self.folder, prefix=".", delete=False) as file:
                 file.write(msgspec.json.encode(completion))
             Path(file.name).replace(self._path(key))
-        except OSError as error:
-            raise self._unwritable(error) from None
 
     def _path(self, key: str) -> Path:
         return Path(self.folder, f"{key}.json")
-
-    def _unwritable(self, error: OSError) -> UsageError:
-        return UsageError(f"cannot write the cache: {error.strerror}", Place(str(self.folder)))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import gzip
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
 from lab.errors import Place, UsageError
+from lab.files import staged, writing
 
 _TIME = "%Y-%m-%dT%H:%M:%S%.f"
 
@@ -18,22 +18,14 @@ def write_lines(frames: Iterable[pl.DataFrame], path: Path) -> int:
     """Writes the file whole or not at all, and returns the number of entries."""
     if path.exists() and not path.is_file():
         raise UsageError("this is not a file", Place(str(path)), "name a file to write")
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     count = 0
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing("the file", path), staged(path.parent, [path.name]) as staging:
+        draft = staging / path.name
         with gzip.open(draft, "wb", 3) if path.suffix == ".gz" else draft.open("wb") as file:
             for frame in frames:
                 for part in frame.iter_slices(20_000):
                     file.write(part.select(_line().str.join("")).item().encode())
                 count += frame.height
-        draft.replace(path)
-    except OSError as error:
-        cause = f"the file cannot be written: {error.strerror}"
-        raise UsageError(cause, Place(str(path))) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
     return count
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from lab.activity import Activity
 from lab.errors import InputError, Place, did_you_mean
 from lab.evals.rerun.values import gaps
+from lab.files import reading
 from lab.host.rows import as_json
 from lab.tomlfile import parse_toml
 
@@ -45,10 +46,8 @@ class _File(BaseModel):
 
 
 def load_mocks(path: str | PathLike[str], activity: Activity) -> list[DeclaredMock]:
-    try:
+    with reading("the mocks", path):
         data = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the mocks: {error.strerror}", Place(str(path))) from None
     mocks = parse_toml(data, str(path), _File, InputError).mock
     elements = activity.logic.paradigm.elements
     known = {USER, *activity.manifest.tools, *(n for n, e in elements.items() if e.kind == "human")}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import dropwhile
@@ -15,6 +14,7 @@ from lab.errors import Place, UsageError
 from lab.evals.shadow import reading
 from lab.evals.shadow.actions import STANDARD
 from lab.evals.shadow.patterns import escape
+from lab.files import replace_files, writing
 from lab.memory import Entry, jsontext
 
 _SEEN = ("start", "ledger", "message", "request", "call", "result", "answer", "write", "event")
@@ -194,10 +194,6 @@ def _is_prose(value: Any) -> bool:
 
 
 def _replace(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as staging:
-            Path(staging, path.name).write_text(text, encoding="utf-8")
-            Path(staging, path.name).replace(path.resolve())
-    except OSError as error:
-        raise UsageError(f"cannot write the file: {error.strerror}", Place(str(path))) from None
+    target = path.resolve()
+    with writing("the file", path):
+        replace_files(target.parent, {target.name: text.encode()})

@@ -14,6 +14,7 @@ from lab import feel
 from lab.activity import Activity
 from lab.activity.logic import ITEM_FIELDS
 from lab.errors import ExpressionError, InputError, Place, did_you_mean
+from lab.files import reading
 from lab.host.simulation.declared import Simulation, Source
 from lab.tomlfile import parse_toml, place_of
 
@@ -104,12 +105,9 @@ class Script:
 
 
 def _bytes(file: Path) -> bytes:
-    try:
+    help = "`extends` is relative to the file that has it; --simulation names another file"
+    with reading("the simulation", file.as_posix(), help=help):
         return file.read_bytes()
-    except OSError as error:
-        message = f"cannot read the simulation: {error.strerror}"
-        help = "`extends` is relative to the file that has it; --simulation names another file"
-        raise InputError(message, Place(file.as_posix()), help) from None
 
 
 def _sources(

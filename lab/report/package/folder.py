@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from lab.errors import Place, UsageError
+from lab.files import replace_files, writing
 
 NOTEBOOK = "report.ipynb"
 PAGE = "report.html"
@@ -20,24 +19,12 @@ MARK = "<!-- replay-lab gate -->"
 def retract(out: Path) -> None:
     """Removes an earlier package, which must not be read as that of a later replay."""
     summary = out / SUMMARY
-    try:
+    with writing("the report", out):
         if summary.is_file() and summary.read_bytes().startswith(MARK.encode()):
             for name in FILES:
                 (out / name).unlink(missing_ok=True)
-    except OSError as error:
-        raise _unwritable(out, error) from None
 
 
 def write(out: Path, files: Mapping[str, bytes]) -> None:
-    try:
-        with tempfile.TemporaryDirectory(dir=out, prefix=".") as staging:
-            for name, data in files.items():
-                Path(staging, name).write_bytes(data)
-            for name in files:
-                Path(staging, name).replace(out / name)
-    except OSError as error:
-        raise _unwritable(out, error) from None
-
-
-def _unwritable(out: Path, error: OSError) -> UsageError:
-    return UsageError(f"cannot write the report: {error.strerror}", Place(str(out)))
+    with writing("the report", out):
+        replace_files(out, files)
