@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from os import PathLike
 from types import MappingProxyType
 from typing import Any, Self, TypeAlias
 
@@ -16,6 +15,7 @@ from lab.activity.package import Package
 from lab.activity.review import Problem, review
 from lab.activity.skills import Skill, read_skills
 from lab.display import drawn
+from lab.files import FilePath
 
 _Cell: TypeAlias = str | float | bool
 
@@ -134,7 +134,7 @@ class Activity(Package):
         """`name` is such as `harness.max_turns` or `listeners.reply.deadline`. None resets it."""
         return self.amend(edit.SetParameter(name=name, value=value))
 
-    def set_skill(self, folder: str | PathLike[str]) -> Self:
+    def set_skill(self, folder: FilePath) -> Self:
         """Adds the skill in that folder, or replaces the one of its name."""
         return self.amend(edit.SetSkill.from_folder(folder))
 

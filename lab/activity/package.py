@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self
@@ -13,7 +12,7 @@ from lab.activity import folder, manual
 from lab.activity.logic import read_logic
 from lab.activity.manifest import Manifest
 from lab.errors import Place, UsageError
-from lab.files import writing
+from lab.files import FilePath, writing
 
 
 class Package:
@@ -29,7 +28,7 @@ class Package:
         self.logic = read_logic(self.files, origin)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: FilePath) -> Self:
         """Reads an activity's folder. A malformed file raises a `LabError` that names the place."""
         try:
             files = folder.read_folder(Path(path))
@@ -39,7 +38,7 @@ class Package:
             ) from None
         return cls(files, Path(path).as_posix(), stored=files)
 
-    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+    def save(self, path: FilePath, *, force: bool = False) -> None:
         """Writes it to a new folder, or over its source. `force` also replaces another activity."""
         is_home = Path(path).resolve() == Path(self.origin).resolve()
         replacing = self._stored if is_home else None

@@ -6,11 +6,11 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 
 from lab.distill.lessons import Lesson, relevant
 from lab.distill.observations import lessons_of_task
+from lab.files import FilePath
 from lab.host import ports
 from lab.memory import Dataset, Entry
 from lab.tracking.address import TrackingError
@@ -22,7 +22,7 @@ _FRESH_SECONDS = 30
 class ActivityMemory:
     """For `Host(memory=...)`. Lessons are advice, so a store that fails stops no task."""
 
-    def __init__(self, activity: str, dataset: Dataset | str | PathLike[str] | None = None) -> None:
+    def __init__(self, activity: str, dataset: Dataset | FilePath | None = None) -> None:
         """`activity` is its name. `dataset` is the host's; without one, nothing is learned."""
         self._activity = activity
         self._dataset = dataset.path if isinstance(dataset, Dataset) else dataset and Path(dataset)

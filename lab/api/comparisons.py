@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from lab.activity import Activity
+from lab.api.arguments import open_dataset
 from lab.api.library import open_activity
-from lab.api.replays import FilePath
+from lab.api.replays import open_policy
 from lab.errors import UsageError
 from lab.evals import output
 from lab.evals.compare import comparison, fields
 from lab.evals.compare.comparison import COMPARISON, RUNS, Comparison
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.tracking.runs import log_run
 from lab.workbench import GatePolicy
@@ -54,13 +56,13 @@ def compare(
         raise UsageError("`--baseline` is for recorded tasks", help=help)
     if gate is not None and not given:
         raise UsageError("`--gate` is for activities", help="name them, or leave it out")
-    dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    dataset = open_dataset(tasks)
     if field and not given:
         compared = comparison.of_tasks(dataset, field, baseline)
     else:
-        policy = GatePolicy.load(gate) if isinstance(gate, str | PathLike) else gate
+        policy = open_policy(gate)
         named = _named(given, titles)
-        compared = comparison.of_versions(dataset, named, policy or GatePolicy(), field)
+        compared = comparison.of_versions(dataset, named, policy, field)
     if out is not None:
         compared.save(out)
         if track:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
+from lab.api.arguments import open_dataset, paths_of
 from lab.api.labelling import labeller
 from lab.errors import Place, UsageError
+from lab.files import FilePath
 from lab.importers import formats, logs, mlflow
 from lab.importers.reading import Options, Reading
 from lab.importers.summary import Summary
@@ -19,8 +20,6 @@ from lab.memory import Dataset, selection
 from lab.memory.columns import INSTANT, Batch
 from lab.memory.selection import Moment, Several
 from lab.progress import Progress
-
-FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class ImportOptions(TypedDict, total=False):
@@ -53,7 +52,7 @@ def import_traces(
     **options: Unpack[ImportOptions],
 ) -> Summary:
     """Imports files or folders in one commit, or nothing at all."""
-    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]
+    paths = [Path(file) for file in paths_of(files)]
     reading = _reading(options)
     return _import(formats.read(format, paths, reading), reading, into, options)
 
@@ -94,7 +93,7 @@ def label(
     encoding: str | None = None,
 ) -> Summary:
     """Adds late signals, from a label file or from FEEL over each task's final view."""
-    dataset = _opened(tasks)
+    dataset = open_dataset(tasks)
     giver = labeller(labels, win, failure, Options(encoding=encoding))
     if giver is None:
         raise UsageError(
@@ -123,7 +122,7 @@ def select(tasks: Dataset | FilePath, where: str | None = None, **conditions: An
 
     A task on which it is undecided is left out, and counted in the `selection`.
     """
-    dataset = _opened(tasks).select(**conditions)
+    dataset = open_dataset(tasks).select(**conditions)
     if where is None:
         return dataset
     from lab.api.task_rules import TaskRule, recorded  # the engine is slow to import
@@ -138,10 +137,6 @@ def select(tasks: Dataset | FilePath, where: str | None = None, **conditions: An
         rule.check_names()
     undecided = {"undecided": rule.undecided} if rule.undecided else {}
     return dataset.restrict(chosen, {"where": rule.text, **undecided})
-
-
-def _opened(tasks: Dataset | FilePath) -> Dataset:
-    return tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
 
 
 def _reading(options: ImportOptions) -> Reading:

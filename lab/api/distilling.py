@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from lab.activity import Activity
+from lab.api.arguments import open_dataset
 from lab.api.library import open_activity
 from lab.distill import distiller, folder
 from lab.distill.proposer import Proposer
 from lab.distill.result import Distillation
 from lab.errors import InputError, Place, UsageError
+from lab.files import FilePath
 from lab.llm import Door
 from lab.memory import Dataset
-
-FilePath: TypeAlias = str | PathLike[str]
 
 _LONGEST_POLICY = 200_000
 _DEFAULTS = distiller.Settings()
@@ -44,7 +42,7 @@ def distill(
     """
     settings = distiller.Settings(hold_out, support, lossless, seed)
     baseline = open_activity(activity)
-    dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    dataset = open_dataset(tasks)
     if out is not None:
         folder.check_vacant(Path(out), baseline, force=force)
     proposer = _proposer(model, policy, rounds, (door or Door()).caching_in(out))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from os import PathLike
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
 from lab.activity import Activity
 from lab.api import reports
-from lab.api.replays import FilePath, clear, replay
+from lab.api.arguments import Evidence, open_dataset, paths_of
+from lab.api.replays import clear, open_policy, replay
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.report.package.folder import PAGE
 from lab.tracking import gates
@@ -20,7 +21,6 @@ from lab.tracking.store import Files, Store
 from lab.workbench import GatePolicy, Replay
 
 Tell: TypeAlias = Callable[[str], object]
-Evidence: TypeAlias = FilePath | Iterable[FilePath]
 
 
 def gate(
@@ -43,11 +43,11 @@ def gate(
     `tell` gets the summary, and each step as it ends. If the report or the store fails, the
     results are on disk, and a `ReportError` or a `TrackingError` says so.
     """
-    out, evidence = Path(out), folders(evidence)
+    out, evidence = Path(out), paths_of(evidence)
     template = reports.kept_apart(template, out)
     clear(out, evidence)
     notebook = reports.read_template(template, out) if report else None
-    tasks = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    tasks = open_dataset(tasks)
     newest = Dataset.open(tasks.path)
     result = replay(
         tasks, baseline, candidate, gate=gate, evidence=evidence, jobs=jobs, scheduler=scheduler
@@ -67,13 +67,9 @@ def gate(
     return result
 
 
-def folders(evidence: Evidence) -> list[FilePath]:
-    return [evidence] if isinstance(evidence, str | PathLike) else list(evidence)
-
-
 def holding(terms: Terms, gate: GatePolicy | FilePath | None) -> GatePolicy:
     """The gate file's policy, with the tasks that proposals cite added to its `must_catch`."""
-    policy = GatePolicy.load(gate) if isinstance(gate, str | PathLike) else gate or GatePolicy()
+    policy = open_policy(gate)
     return policy.model_copy(
         update={"must_catch": tuple(sorted({*policy.must_catch, *terms.must_catch}))}
     )

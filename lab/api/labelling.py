@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from lab.errors import InputError, Place, UsageError
+from lab.files import FilePath
 from lab.importers import labels
 from lab.importers.labels import Label
 from lab.importers.reading import Options
@@ -126,7 +126,7 @@ class _FromRules(Labeller):
 
 
 def labeller(
-    file: str | os.PathLike[str] | None, win: str | None, failure: str | None, options: Options
+    file: FilePath | None, win: str | None, failure: str | None, options: Options
 ) -> Labeller | None:
     has_rules = win is not None or failure is not None
     if file is not None and has_rules:

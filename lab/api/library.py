@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from os import PathLike
 from typing import NamedTuple
 
 import tomlkit
 
 from lab.activity import Activity
 from lab.errors import LabError, Place, UsageError
+from lab.files import FilePath
 
 
 class Reference(NamedTuple):
@@ -19,7 +19,7 @@ class Reference(NamedTuple):
     """None for the live version."""
 
 
-def open_activity(given: Activity | str | PathLike[str]) -> Activity:
+def open_activity(given: Activity | FilePath) -> Activity:
     """An activity as it is, from its folder, or from the library as `name@live` or `name@3`.
 
     A folder wins over a numbered version of the same name, which could only be a copy of it.
@@ -42,7 +42,7 @@ def open_activity(given: Activity | str | PathLike[str]) -> Activity:
     return Library(Store()).load(name, number)
 
 
-def is_reference(given: Activity | str | PathLike[str]) -> bool:
+def is_reference(given: Activity | FilePath) -> bool:
     """Whether it names a version in the library. Opening anything else never imports MLflow."""
     if isinstance(given, Activity):
         return False

@@ -11,13 +11,15 @@ from lab.activity import Activity
 from lab.activity.diff import Difference, diff
 from lab.api import gates as gating
 from lab.api import reports
-from lab.api.gates import Evidence, Tell
+from lab.api.arguments import Evidence, paths_of
+from lab.api.gates import Tell
 from lab.api.library import open_activity, self_contained
-from lab.api.replays import FilePath, clear
+from lab.api.replays import clear
 from lab.display import Listing, drawn
 from lab.distill.lessons import Lesson
 from lab.distill.result import Distillation
 from lab.errors import LabError, UsageError
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.tracking import gates, release
 from lab.tracking.address import ReleaseError
@@ -146,7 +148,7 @@ def replay_proposal(
 ) -> Replay:
     """Gates the proposal's own copies, with the tasks that it cites added to `must_catch`."""
     reports.kept_apart(template, Path(out))
-    clear(Path(out), evidence := gating.folders(evidence))
+    clear(Path(out), evidence := paths_of(evidence))
     store = Store()
     book = Proposals(store)
     proposal = book.get(id)

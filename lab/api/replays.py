@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from lab import workbench
 from lab.activity import Activity
 from lab.activity import diff as activity_diff
+from lab.api.arguments import Evidence, open_dataset, paths_of
 from lab.api.library import open_activity
 from lab.errors import Place, UsageError
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.report.package import folder as package_folder
 from lab.workbench import Explanation, GatePolicy, Replay, results_folder
 from lab.workbench.evidence import read_evidence
 from lab.workbench.spreading import Spread
-
-FilePath: TypeAlias = str | PathLike[str]
 
 
 def replay(
@@ -27,7 +25,7 @@ def replay(
     candidate: Activity | FilePath,
     *,
     gate: GatePolicy | FilePath | None = None,
-    evidence: FilePath | Iterable[FilePath] = (),
+    evidence: Evidence = (),
     cache: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -39,20 +37,19 @@ def replay(
     number of processes (`jobs`), or a Dask cluster (`scheduler`, its address).
     """
     spread = Spread(jobs, scheduler)
-    policy = (
-        gate
-        if isinstance(gate, GatePolicy)
-        else GatePolicy()
-        if gate is None
-        else GatePolicy.load(gate)
-    )
-    dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    policy = open_policy(gate)
+    dataset = open_dataset(tasks)
     old, new = open_activity(baseline), open_activity(candidate)
-    folders = [evidence] if isinstance(evidence, str | PathLike) else evidence
-    exhibits = read_evidence(map(Path, folders), dataset, new)
+    exhibits = read_evidence(map(Path, paths_of(evidence)), dataset, new)
     return workbench.replay(
         dataset, old, new, policy, exhibits=exhibits, cache=cache, spread=spread
     )
+
+
+def open_policy(gate: GatePolicy | FilePath | None) -> GatePolicy:
+    if gate is None:
+        return GatePolicy()
+    return gate if isinstance(gate, GatePolicy) else GatePolicy.load(gate)
 
 
 def clear(out: Path, evidence: Iterable[FilePath] = ()) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lab.api.replays import FilePath
 from lab.errors import Place, UsageError
+from lab.files import FilePath
 from lab.report.package import folder
 from lab.report.saved import reopen
 from lab.workbench import Replay

@@ -9,13 +9,14 @@ from typing import Any, TypeAlias, cast
 
 from lab import flow
 from lab.activity import Activity
+from lab.api.arguments import open_dataset
 from lab.api.library import open_activity
-from lab.api.replays import FilePath
 from lab.errors import Place, UsageError, did_you_mean
 from lab.evals import output
 from lab.evals.rerun import Plan, Rerun, players, run
 from lab.evals.rerun.mocks import load_mocks
 from lab.evals.rerun.result import RUNS
+from lab.files import FilePath
 from lab.host import Context, ScriptedAgent, ports
 from lab.llm import Door
 from lab.memory import Dataset
@@ -54,7 +55,7 @@ def rerun(
     """
     out = Path(out)
     clear(out)
-    dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    dataset = open_dataset(tasks)
     opened = open_activity(activity)
     door = (door or Door()).caching_in(out)
     for folder in (skills := _several(skill)):

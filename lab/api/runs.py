@@ -9,13 +9,14 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from lab.activity import Activity
+from lab.api.arguments import open_dataset
 from lab.api.library import is_reference, open_activity
 from lab.errors import InputError, Place, UsageError
+from lab.files import FilePath
 from lab.host import Host, LlmAgent, ScriptedDesk, Task
 from lab.host import audit as auditing
 from lab.host.clocks import SkippingClock
@@ -27,8 +28,6 @@ from lab.host.views import FileScreen
 from lab.llm import Door
 from lab.memory import Dataset, Row, jsontext
 from lab.text import printable
-
-Location: TypeAlias = str | PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +43,12 @@ class Simulated:
 
 
 def simulate(
-    activity: Activity | Location,
+    activity: Activity | FilePath,
     *,
     tasks: int,
     seed: int = 0,
-    into: Dataset | Location,
-    simulation: Location | None = None,
+    into: Dataset | FilePath,
+    simulation: FilePath | None = None,
     progress: Callable[[], object] | None = None,
 ) -> Simulated:
     """Runs seeded, synthetic tasks on the host, and appends them in one commit.
@@ -77,7 +76,7 @@ def simulate(
 
 
 def run(
-    activity: Activity | Location,
+    activity: Activity | FilePath,
     data: Mapping[str, Any] | None = None,
     message: str | None = None,
     *,
@@ -85,15 +84,15 @@ def run(
     model: str | None = None,
     reviewer: str | None = None,
     door: Door | None = None,
-    tools: Mapping[str, Callable[..., Any]] | Location | None = None,
+    tools: Mapping[str, Callable[..., Any]] | FilePath | None = None,
     desk: Desk | Mapping[str, Any] | None = None,
     memory: ActivityMemory | None = None,
     owner: str = "owner",
-    into: Dataset | Location | None = None,
-    workspace: Location | None = None,
+    into: Dataset | FilePath | None = None,
+    workspace: FilePath | None = None,
     task: str | None = None,
     resume: bool = False,
-    view: Location | None = None,
+    view: FilePath | None = None,
     tell: Callable[[str], object] | None = None,
 ) -> Task:
     """Runs one task until it ends or nobody answers. `lab.host.Host` takes every port.
@@ -147,9 +146,9 @@ def run(
     return host.attend(running, desk)
 
 
-def audit(dataset: Dataset | Location) -> auditing.Audit:
+def audit(dataset: Dataset | FilePath) -> auditing.Audit:
     """Checks each task memory against the run-time criteria that it recorded enough to show."""
-    return auditing.audit(dataset if isinstance(dataset, Dataset) else Dataset.open(dataset))
+    return auditing.audit(open_dataset(dataset))
 
 
 def read_json(given: str | None, option: str) -> dict[str, Any] | None:
@@ -190,7 +189,7 @@ def _models(
     return ports
 
 
-def _functions(file: Location, activity: Activity) -> dict[str, Callable[..., Any]]:
+def _functions(file: FilePath, activity: Activity) -> dict[str, Callable[..., Any]]:
     try:
         names = runpy.run_path(str(file))
     except (Exception, SystemExit) as error:  # the user's own code

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from lab.activity import Activity
 from lab.activity.skills import Skill
+from lab.api.arguments import open_dataset
 from lab.api.library import open_activity
 from lab.errors import Place, UsageError
 from lab.evals import shadow, statistics
 from lab.evals.shadow import EvalResult, SkillComparison, comparison, regression, results, skills
+from lab.files import FilePath
 from lab.llm import Door
 from lab.memory import Dataset
 from lab.progress import Progress
 from lab.tracking.runs import log_run
 from lab.workbench.evidence import EVAL
 
-Location: TypeAlias = str | PathLike[str]
-GivenSkill: TypeAlias = Skill | Activity | Location
+GivenSkill: TypeAlias = Skill | Activity | FilePath
 
 
 class AddedCases(NamedTuple):
@@ -32,11 +32,11 @@ class AddedCases(NamedTuple):
 
 
 def eval_skill(
-    evals: Location,
+    evals: FilePath,
     skill: GivenSkill,
     model: str,
     *,
-    out: Location | None = None,
+    out: FilePath | None = None,
     judge: str | None = None,
     repeats: int = 1,
     cases: Iterable[str | int] = (),
@@ -57,11 +57,11 @@ def eval_skill(
 
 
 def compare_skills(
-    evals: Location,
+    evals: FilePath,
     skills: GivenSkill | Sequence[GivenSkill],
     models: str | Sequence[str],
     *,
-    out: Location | None = None,
+    out: FilePath | None = None,
     judge: str | None = None,
     repeats: int = 1,
     cases: Iterable[str | int] = (),
@@ -85,9 +85,9 @@ def compare_skills(
 
 
 def add_regression_case(
-    dataset: Dataset | Location,
+    dataset: Dataset | FilePath,
     task: str,
-    into: Location,
+    into: FilePath,
     *,
     entry: int | None = None,
     expected_action: str | None = None,
@@ -95,7 +95,7 @@ def add_regression_case(
     forbidden_text_pattern: str | None = None,
 ) -> AddedCases:
     """Adds the task's last correction, or the one at `entry`, to the evals file `into`."""
-    opened = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
+    opened = open_dataset(dataset)
     begun = [each for each in opened.task_ids() if each.startswith(task)]
     entries = opened.entries(begun[0] if len(begun) == 1 else task)
     given = {"expected_action": expected_action, "text_pattern": text_pattern}
@@ -160,10 +160,10 @@ def track_comparison(compared: SkillComparison, out: Path) -> str:
 
 
 def _evaluate(
-    evals: Location,
+    evals: FilePath,
     given: Sequence[Any],
     models: Sequence[str],
-    out: Location | None,
+    out: FilePath | None,
     judge: str | None,
     repeats: int,
     cases: Iterable[str | int],
@@ -192,7 +192,7 @@ def _evaluate(
     )
 
 
-def _refuse_writing_into(skill: Skill, *folders: Location | None) -> None:
+def _refuse_writing_into(skill: Skill, *folders: FilePath | None) -> None:
     for folder in filter(None, folders):
         if Path(folder).resolve().is_relative_to(Path(skill.folder).resolve()):
             message = (

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from lab.activity import Activity
-from lab.api.gates import Evidence, folders
-from lab.api.replays import FilePath, clear, replay
+from lab.api.arguments import Evidence, paths_of
+from lab.api.replays import clear, replay
 from lab.api.reports import write_report
 from lab.errors import UsageError
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.workbench import GatePolicy, Replay
 from lab.workbench.gate import EXIT_CODES, Gate
@@ -31,7 +32,7 @@ def assert_gate(
     __tracebackhide__ = True
     if expect not in EXIT_CODES:
         raise UsageError(f"`{expect}` is not a verdict", help="use pass, fail or inconclusive")
-    evidence = folders(evidence)
+    evidence = paths_of(evidence)
     if out is not None:
         clear(Path(out), evidence)
     result = replay(tasks, baseline, candidate, gate=gate, evidence=evidence)

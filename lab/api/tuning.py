@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from itertools import islice
-from os import PathLike
 from typing import Any, TypeVar
 
 import polars as pl
 
 from lab import feel
 from lab.activity import Activity
+from lab.api.arguments import open_dataset
 from lab.api.library import open_activity
-from lab.api.replays import FilePath
+from lab.api.replays import open_policy
 from lab.api.task_rules import TaskRule, recorded
 from lab.errors import UsageError
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.report import slicing
 from lab.report.slicing import Slices
@@ -42,13 +43,13 @@ def sweep(
     tried = list(islice(values, MOST_VALUES + 1))
     if not 0 < len(tried) <= MOST_VALUES:
         raise UsageError(f"a sweep takes from 1 to {MOST_VALUES} values")
-    policy = GatePolicy.load(gate) if isinstance(gate, str | PathLike) else gate
-    dataset = tasks if isinstance(tasks, Dataset) else Dataset.open(tasks)
+    policy = open_policy(gate)
+    dataset = open_dataset(tasks)
     candidates = [open_activity(candidate(value)) for value in tried]
     screening = Screening(dataset, open_activity(baseline), candidates)
     trials = []
     for value, activity in zip(tried, candidates, strict=True):
-        result = screening.gate(activity, policy or GatePolicy())
+        result = screening.gate(activity, policy)
         trials.append(Trial(value, activity, result.gate, result.rates, result.wins["unknown"]))
     return Sweep(name, tuple(trials))
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from lab.activity import Activity
 from lab.api import gates as gating
-from lab.api.gates import Evidence, Tell
+from lab.api.arguments import Evidence, paths_of
+from lab.api.gates import Tell
 from lab.api.library import open_activity, reference, self_contained
 from lab.api.proposals import propose
-from lab.api.replays import FilePath, clear
+from lab.api.replays import clear
 from lab.display import Listing, drawn
 from lab.errors import UsageError
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.text import counted
 from lab.tracking.address import ReleaseError
@@ -71,7 +73,7 @@ def install(
     With `tasks` that gate runs now, and otherwise it must have been tracked before.
     """
     signed(by, reason)
-    evidence = gating.folders(evidence)
+    evidence = paths_of(evidence)
     if tasks is None and (out or gate or evidence):
         raise UsageError("there is nothing to replay", help="add `--dataset DATASET`")
     if out:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 
 from lab.cmmn.criteria import CriteriaReader
@@ -14,7 +13,7 @@ from lab.cmmn.outline import Draft, outline
 from lab.cmmn.settings import settings_of
 from lab.cmmn.timers import Timer, Trigger, parse_timer
 from lab.errors import ModelError
-from lab.files import reading
+from lab.files import FilePath, reading
 from lab.paradigm import ItemRule
 from lab.xmlfile import Element
 
@@ -32,9 +31,7 @@ _RULES: dict[str, tuple[ItemRule, str]] = {
 }
 
 
-def load(
-    path: str | PathLike[str], *, names: Iterable[str] = (), case: str | None = None
-) -> CaseModel:
+def load(path: FilePath, *, names: Iterable[str] = (), case: str | None = None) -> CaseModel:
     with reading("the file", path, ModelError):
         data = Path(path).read_bytes()
     return parse(data, str(path), names=names, case=case)

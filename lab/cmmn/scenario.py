@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +19,7 @@ from lab.cmmn.reader import load
 from lab.cmmn.simulation import Simulation
 from lab.cmmn.timers import parse_duration, parse_moment
 from lab.errors import InputError, LabError, Place, UsageError, did_you_mean
+from lab.files import FilePath
 from lab.paradigm import Refusal
 
 _COUNTS = (*OPEN, *ENDED, "live")
@@ -73,7 +73,7 @@ class ScenarioResult:
     reason: str = ""
 
 
-def run_scenarios(paths: Iterable[str | PathLike[str]]) -> list[ScenarioResult]:
+def run_scenarios(paths: Iterable[FilePath]) -> list[ScenarioResult]:
     """Runs scenario files, and those found in folders. A malformed one raises InputError."""
     files = list(dict.fromkeys(file for path in paths for file in _files(Path(path))))
     if not files:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +26,7 @@ from lab.dmn.program import Program
 from lab.dmn.table import Table
 from lab.errors import ExpressionError, Place, UsageError
 from lab.feel.types import Type
+from lab.files import FilePath
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: FilePath) -> Model:
     """Reads a DMN file with its imports, and indexes its tables for `decide`."""
     return Model(_sound(load_graph(Path(path))), indexed=True)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -18,6 +17,7 @@ from lab.dmn.members import Kind, Member, needs_of
 from lab.dmn.model import load_graph
 from lab.dmn.program import Program, Run
 from lab.errors import InputError, LabError, Place, UsageError, did_you_mean
+from lab.files import FilePath
 from lab.xmlfile import read_xml
 
 TOLERANCE = Decimal("1e-8")
@@ -32,7 +32,7 @@ class CaseResult:
     reason: str = ""
 
 
-def run_tests(paths: Iterable[str | os.PathLike[str]]) -> list[CaseResult]:
+def run_tests(paths: Iterable[FilePath]) -> list[CaseResult]:
     """Runs the test files given, and those found under the folders given."""
     paths = [Path(path) for path in paths]
     results = [result for suite in _suites(paths) for result in _run_suite(suite)]

@@ -9,6 +9,7 @@ from typing import Any
 from lab import flow
 from lab.activity import Activity
 from lab.errors import InputError, Place, UsageError, did_you_mean
+from lab.files import FilePath
 from lab.host import ports
 from lab.host.attend import attend
 from lab.host.clocks import SystemClock
@@ -36,8 +37,8 @@ class Host:
         agent: ports.Agent | None = None,
         tools: Mapping[str, Callable[..., Any]] | ports.Tools | None = None,
         people: Mapping[str, str] | None = None,
-        dataset: Dataset | str | PathLike[str] | None = None,
-        workspace: ports.Store | str | PathLike[str] | None = None,
+        dataset: Dataset | FilePath | None = None,
+        workspace: ports.Store | FilePath | None = None,
         ledger: ports.Ledger | None = None,
         clock: ports.Clock | None = None,
         llm: ports.Model | None = None,

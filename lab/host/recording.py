@@ -6,12 +6,12 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from os import PathLike
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from lab.activity import Activity
 from lab.engine import TaskRun, TaskView
 from lab.errors import Place, UsageError, did_you_mean
+from lab.files import FilePath
 from lab.host.terms import Terms, loaded, terms_of
 from lab.host.transcript import Payload, Transcript, entry_of
 from lab.memory import Dataset, Entry, Envelope, Governance, Row
@@ -90,7 +90,7 @@ class Recording:
             return self.run.view
         return self.transcript.plain_view(self.run.engine.decisions if self.run else {})
 
-    def save(self, dataset: Dataset | str | PathLike[str]) -> Dataset:
+    def save(self, dataset: Dataset | FilePath) -> Dataset:
         """Appends to a dataset, which is made if need be. Saving again adds only what is new."""
         dataset = dataset if isinstance(dataset, Dataset) else Dataset.writer(dataset)
         dataset.append(self.rows)

@@ -6,11 +6,11 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from lab.errors import DatasetError, Place
+from lab.files import FilePath
 from lab.host.ports import Change, Item
 from lab.host.rows import identity, merge
 from lab.memory import jsontext
@@ -33,7 +33,7 @@ _TABLES = f"""
 class Workspace:
     """Both a `Ledger` and a `Store`. Several processes may share it."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: FilePath) -> None:
         self._place = Place(str(path))
         try:
             Path(path).parent.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from lab.files import writing
+from lab.files import FilePath, writing
 from lab.llm.completion import Completion
 from lab.memory import jsontext
 
@@ -24,7 +23,7 @@ _DECODER = msgspec.json.Decoder(Completion)
 class Cache:
     """Requests are not stored, and neither are errors."""
 
-    folder: str | os.PathLike[str]
+    folder: FilePath
     only: bool = field(default=False, kw_only=True)
     """Call no model: a request that is not here raises `NotCached`."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from lab.errors import UsageError
+from lab.files import FilePath
 from lab.llm.budget import Budget, Price
 from lab.llm.cache import Cache
 from lab.llm.client import Client
@@ -35,7 +35,7 @@ class Door:
     """Read and written, for all the calls made through this door."""
     price: Sequence[str] | None = None
     """Each `IN,OUT` or `MODEL=IN,OUT`, in dollars a million tokens."""
-    cache: str | os.PathLike[str] | None = None
+    cache: FilePath | None = None
     cache_only: bool = False
     no_cache: bool = False
 
@@ -51,7 +51,7 @@ class Door:
     def budget(self) -> Budget:
         return Budget(max_cost=self.max_cost, max_tokens=self.max_tokens)
 
-    def caching_in(self, out: str | os.PathLike[str] | None) -> Self:
+    def caching_in(self, out: FilePath | None) -> Self:
         """With the cache in `out/cache`, unless it has a place already."""
         return self if self.cache or out is None else replace(self, cache=Path(out, "cache"))
 

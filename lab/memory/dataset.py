@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,6 +13,7 @@ import polars as pl
 
 from lab.display import drawn
 from lab.errors import DatasetError, Place, UsageError, did_you_mean
+from lab.files import FilePath
 from lab.memory import checks, columns, exchange, selection, shards, table, upkeep
 from lab.memory.attempts import attempts
 from lab.memory.columns import IS_STEP, Entries, Row
@@ -40,12 +40,12 @@ class Dataset:
         self._selection: dict[str, Any] = {}
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, version: int | None = None) -> Self:
+    def open(cls, path: FilePath, *, version: int | None = None) -> Self:
         """The dataset at its latest version, or at an older one."""
         return cls(table.load(Path(path), version))
 
     @classmethod
-    def create(cls, path: str | os.PathLike[str], *, sensitive: Iterable[str] = ()) -> Self:
+    def create(cls, path: FilePath, *, sensitive: Iterable[str] = ()) -> Self:
         """Opens the dataset, or makes an empty one. `sensitive` fields join its policy."""
         dataset = cls.writer(path)
         if dataset.version < 0 or sensitive:
@@ -53,7 +53,7 @@ class Dataset:
         return dataset
 
     @classmethod
-    def writer(cls, path: str | os.PathLike[str]) -> Self:
+    def writer(cls, path: FilePath) -> Self:
         """Like `create`, but a new dataset appears only with its first successful append."""
         root = Path(path)
         if table.exists(root):
@@ -179,7 +179,7 @@ class Dataset:
             "steps": dict(steps.sort("len", "name", descending=[True, False]).iter_rows()),
         }
 
-    def export(self, path: str | os.PathLike[str]) -> int:
+    def export(self, path: FilePath) -> int:
         """Writes JSON Lines, gzipped if the name ends in `.gz`. Returns the number of entries."""
         return exchange.write_lines(self.batches(), Path(path))
 

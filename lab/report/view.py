@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
+from lab.files import FilePath
 from lab.report import wording
 from lab.text import counted
 
@@ -30,7 +30,7 @@ class View:
         """A fragment that brings its own style."""
         return markup("fragment.html", body=self.body, style=stylesheet())
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Writes it as a page that needs no other file."""
         Path(path).write_text(page(self.title, self.body), encoding="utf-8")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import posixpath
-from os import PathLike
 from pathlib import Path
 from typing import Literal, Self
 
@@ -15,6 +14,7 @@ from lab.activity.increments.base import Edits, Increment, must_exist
 from lab.activity.package import Package
 from lab.activity.skills import SKILL_FILE, SKILLS, read_skill, skill_folders
 from lab.errors import Place, UsageError
+from lab.files import FilePath
 
 
 class SetSkill(Increment):
@@ -28,7 +28,7 @@ class SetSkill(Increment):
     """The files that are not text, in Base64."""
 
     @classmethod
-    def from_folder(cls, path: str | PathLike[str]) -> Self:
+    def from_folder(cls, path: FilePath) -> Self:
         folder = Path(path).parent if Path(path).name == SKILL_FILE else Path(path)
         if not (folder / SKILL_FILE).is_file():
             message = f"cannot open the skill: there is no `{SKILL_FILE}`"

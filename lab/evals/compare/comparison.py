@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from lab.errors import Place, UsageError, did_you_mean
 from lab.evals import output
 from lab.evals.compare import fields
 from lab.evals.compare.standings import Standings, aligned
+from lab.files import FilePath
 from lab.memory import Dataset
 from lab.text import printable
 from lab.workbench import GatePolicy, Replay
@@ -99,7 +99,7 @@ class Comparison:
             **{kind: standings.to_json() for kind, standings in self.standings.items()},
         }
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: FilePath) -> None:
         output.write(Path(folder), COMPARISON, self.to_json(), {RUNS: self.runs})
 
     def __repr__(self) -> str:

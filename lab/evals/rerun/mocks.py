@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from lab.activity import Activity
 from lab.errors import InputError, Place, did_you_mean
 from lab.evals.rerun.values import gaps
-from lab.files import reading
+from lab.files import FilePath, reading
 from lab.host.rows import as_json
 from lab.tomlfile import parse_toml
 
@@ -45,7 +44,7 @@ class _File(BaseModel):
     mock: list[DeclaredMock]
 
 
-def load_mocks(path: str | PathLike[str], activity: Activity) -> list[DeclaredMock]:
+def load_mocks(path: FilePath, activity: Activity) -> list[DeclaredMock]:
     with reading("the mocks", path):
         data = Path(path).read_bytes()
     mocks = parse_toml(data, str(path), _File, InputError).mock

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -17,6 +16,7 @@ from lab.evals import output, statistics
 from lab.evals.compare.standings import Standings
 from lab.evals.shadow import summary
 from lab.evals.shadow.results import TRIALS, EvalResult
+from lab.files import FilePath
 from lab.text import counted
 from lab.workbench.evidence import EVAL
 from lab.workbench.gate import EXIT_CODES, Gate
@@ -119,7 +119,7 @@ class SkillComparison:
             **self.standings.to_json(),
         }
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: FilePath) -> None:
         retract(Path(folder))
         for name, arm in self.arms.items():
             arm.save(Path(folder, self.folder_of(name)))

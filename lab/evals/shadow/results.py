@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from lab.activity.skills import SKILL_FILE
 from lab.display import drawn
 from lab.evals import output
 from lab.evals.shadow import summary
+from lab.files import FilePath
 from lab.workbench.evidence import EVAL
 from lab.workbench.gate import EXIT_CODES, Gate
 
@@ -202,7 +202,7 @@ class EvalResult:
         stored = {name: getattr(self, name) for name in self.__dataclass_fields__}
         return head | dict(msgspec.to_builtins(stored))
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: FilePath) -> None:
         output.write(Path(folder), EVAL, self.to_json(), {TRIALS: self.frame})
 
     def __repr__(self) -> str:

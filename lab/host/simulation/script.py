@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from lab import feel
 from lab.activity import Activity
 from lab.activity.logic import ITEM_FIELDS
 from lab.errors import ExpressionError, InputError, Place, did_you_mean
-from lab.files import reading
+from lab.files import FilePath, reading
 from lab.host.simulation.declared import Simulation, Source
 from lab.tomlfile import parse_toml, place_of
 
@@ -27,7 +26,7 @@ _MAX_EXTENDS = 8
 
 
 class Script:
-    def __init__(self, activity: Activity, path: str | PathLike[str] | None = None) -> None:
+    def __init__(self, activity: Activity, path: FilePath | None = None) -> None:
         """With no `path`, the activity's own `simulation.toml`."""
         self.activity = activity
         self._names = feel.Names(activity.logic.names | set(NAMES))
