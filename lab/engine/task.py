@@ -68,6 +68,14 @@ class TaskRun(Judge):
         self.view.settle_request(step)
         return move
 
+    def start_freely(self, step: str, args: str | None) -> bool:
+        """`weigh` and `start` in one, if the model is known to allow it with no question asked."""
+        if (move := self.position.starts.get(step)) is None:
+            return False
+        self._take(move)
+        self.view.running[step] = args
+        return True
+
     def decline(self) -> None:
         self.doubts.clear()
         self.view.settle_request(None)

@@ -26,8 +26,8 @@ class TaskView(dict[str, Any]):
 
     __slots__ = (
         *("_args", "_decisions", "_dependents", "_domains", "_finished", "_input", "_log"),
-        *("_logged", "_missed", "_objects", "_results", "_running", "_time", "_unread"),
-        *("_indexed", "read"),
+        *("_logged", "_missed", "_objects", "_results", "_time", "_unread"),
+        *("_indexed", "read", "running"),
     )
 
     def __init__(
@@ -45,7 +45,8 @@ class TaskView(dict[str, Any]):
         """A name was absent when read, so what was concluded from it left no mark of that."""
         self._input: Any = task_input
         self._args: Payload = None
-        self._running: dict[str, Payload] = {}
+        self.running: dict[str, Payload] = {}
+        """The arguments of each step that has started and not finished."""
         self._finished: list[tuple[str, Payload, Payload]] = []
         self._results: list[dict[str, Any]] = []
         self._indexed: Indexed | None = None
@@ -65,14 +66,14 @@ class TaskView(dict[str, Any]):
     def settle_request(self, started: str | None) -> None:
         """The request is over, and this step, if any, is running."""
         if started is not None:
-            self._running[started] = self._args
+            self.running[started] = self._args
         self._args = None
         if "args" in self:
             self._forget("args")
 
     def finish(self, step: str, output: Payload) -> None:
         """A step succeeded. With no output, what it gave is unknown."""
-        self._finished.append((step, self._running.pop(step, None), output))
+        self._finished.append((step, self.running.pop(step, None), output))
         if "log" in self:
             self._forget("log")
         elif "results" in self:

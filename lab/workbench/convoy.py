@@ -155,6 +155,11 @@ class _Leader(Follower):
         self._how = "allowed"
         return super().on_request(step, status, args)
 
+    def on_plain_request(self, step: str, status: str, args: str | None) -> Found:
+        if step in self.watchers:
+            return self.on_request(step, status, args)
+        return super().on_plain_request(step, status, args)
+
     def on_refused(self, step: str, status: str, args: str | None) -> Found:
         self._how = "refused"
         return super().on_refused(step, status, args)

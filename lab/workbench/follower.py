@@ -51,6 +51,8 @@ class Follower(TaskRun):
         type, name, status = symbol
         if type in ("ledger", "write", "drop"):
             return cls.change, type, name
+        if type in ("request", "call") and status == "allowed" and name not in engine.conclusions:
+            return cls.on_plain_request, name, status
         if type in ("request", "call"):
             by_status = {"refused": cls.on_refused, "failed": cls.on_failed}
             return by_status.get(status, cls.on_request), name, status
@@ -81,6 +83,9 @@ class Follower(TaskRun):
         if self.position is self.engine.stepper.initial:
             self.begin()
         return None
+
+    def on_plain_request(self, step: str, status: str, args: str | None) -> Found:
+        return None if self.start_freely(step, args) else self.on_request(step, status, args)
 
     def on_request(self, step: str, status: str, args: str | None) -> Found:
         objections = self.weigh(step, args)

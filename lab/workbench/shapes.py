@@ -14,6 +14,7 @@ class Shapes:
         symbols, codes = encoded(entries.select("type", "name", "status"))
         outlines = entries.select("seq", "ref", code=codes)[order["row"]]
         lengths = order["number"].rle().struct.field("len")
+        self.tasks = len(lengths)
         self._starts = lengths.cum_sum() - lengths
         self._shape = pl.int_range(len(lengths), dtype=pl.UInt32, eager=True)
         if share:
@@ -46,9 +47,6 @@ class Shapes:
         tasks = pl.DataFrame({"shape": self._shape}).with_row_index("number")
         if self._shape.n_unique() == tasks.height or content.is_empty():
             return self._shape
-        openings = content.filter(pl.col("number").is_first_distinct()).drop("number")
-        if openings.n_unique() == tasks.height:
-            return tasks["number"]
         lists = tasks.join(_lists(content), "number", "left", maintain_order="left")
         return _alike(lists.drop("number"))
 

@@ -110,12 +110,14 @@ def make_tape(inputs: pl.LazyFrame, needs: Needs | None) -> Tape:
         times = (entries[column].gather(chosen["row"]) for column in timed)
         return chosen.select("number", *times, payload=entries["detail"].gather(read))
 
-    telling = shapes.each(is_fed if timed else is_fed & is_read)
-    seen = content(telling)
-    if needs:
+    inputs_read = content(shapes.each(having(lambda symbol: symbol.type == "start") & is_read))
+    played_as = pl.int_range(shapes.tasks, dtype=pl.UInt32, eager=True)
+    # Tasks that all differ in their input need no closer look.
+    if needs and inputs_read["payload"].n_unique() < shapes.tasks:
+        telling = shapes.each(is_fed if timed else is_fed & is_read)
+        seen = content(telling)
         is_args = having(lambda symbol: symbol.type in ("request", "call")).gather(telling["like"])
-        seen = seen.with_columns(needs.as_seen(seen["payload"], is_args))
-    played_as = shapes.alike(seen)
+        played_as = shapes.alike(seen.with_columns(needs.as_seen(seen["payload"], is_args)))
     fed = shapes.each(is_fed, played_as.is_first_distinct())
     rows = content(fed).with_columns(
         fed["row"], entries["seq"].gather(fed["row"]), code=codes.gather(fed["like"])
