@@ -108,10 +108,6 @@ class ActivityCase:
         """The elements that can never start, each with the cause."""
         return unreachable(self.model)
 
-    def is_manual(self, step: str) -> bool:
-        """Whether its manual activation rule is plainly true, so that it never starts by itself."""
-        return self.items[step].manual is True
-
     def _perform(self, run: Run, command: Command) -> Refusal | None:
         verb, item = command.verb, self.items.get(command.target, self.model.root)
         if verb == "request":

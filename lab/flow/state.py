@@ -49,8 +49,6 @@ class Due(NamedTuple):
     step: str
     attempt: int
     """0 for the first. Before a later one, wait for the step's interval."""
-    retries_left: int
-    is_fallback: bool
 
 
 class Wait(NamedTuple):
@@ -99,8 +97,7 @@ def progress_of(flow: Declaration, state: State) -> Progress:
         elif is_overdue(step, mark):
             causes.append(f"the deadline of `{step.name}` has passed")
         elif mark.status in (PENDING, READY):
-            left = step.retries - mark.failures
-            due.append(Due(step.name, mark.failures, left, step.stands_in_for is not None))
+            due.append(Due(step.name, mark.failures))
         elif listener := step.listener:
             event = None if mark.heard else listener.event
             awaited.append(

@@ -299,7 +299,8 @@ def test_kinds_timers_and_manual_steps():
         *(("root", None), ("human", None), ("listener", None)),
         *(("decision", "折扣 rate"), ("task", None)),
     ]
-    assert [case.is_manual(name) for name in ("Ask", "Rate", "Run")] == [False, True, False]
+    manual = [case.items[name].manual is True for name in ("Ask", "Rate", "Run")]
+    assert manual == [False, True, False]
     monthly, start = case.timers["Monthly"], datetime(2024, 1, 31, tzinfo=UTC)
     assert (monthly.times, monthly.due(start).day, monthly.due(start, 1).day) == (2, 29, 31)
 

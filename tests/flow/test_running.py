@@ -54,9 +54,9 @@ def test_retries_then_the_fallback():
     task = Task().run("读取账簿")
     assert task.do("request", "type it in").awaited == {"fetch bank"}
     task.run("fetch bank", result="fail")
-    assert task.progress.next == (Due("fetch bank", 1, 1, False),)
+    assert task.progress.next == (Due("fetch bank", 1),)
     task.run("fetch bank", "fetch bank", result="fail")
-    assert task.progress.next == (Due("type it in", 0, 0, True),)
+    assert task.progress.next == (Due("type it in", 0),)
     task.run("type it in")
     assert task.due == ["match"]
     assert task.do("request", "fetch bank").cause == "order"
@@ -71,7 +71,7 @@ def test_retries_then_blocked_until_resumed():
     task.do("suspend")
     assert task.do("request", "读取账簿").message == "the flow is suspended"
     task.do("resume")
-    assert task.progress.next == (Due("读取账簿", 0, 1, False),)
+    assert task.progress.next == (Due("读取账簿", 0),)
 
 
 def test_failures_without_end_do_not_make_new_states():
@@ -89,7 +89,7 @@ def test_a_prevented_failure_does_not_cost_the_recorded_fallback():
 
 def test_a_false_completion_condition_is_a_failed_attempt():
     task = Task(false=("small", "explained")).run(*GATHER, "match", "explain")
-    assert task.progress.next == (Due("explain", 1, 0, False),)
+    assert task.progress.next == (Due("explain", 1),)
     refusal = task.do("request", "send")
     assert (refusal.cause, [c.text for c in refusal.conditions]) == ("condition", ["explained"])
     task.false.remove("explained")
