@@ -11,6 +11,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lab.errors import LabError, Place, did_you_mean
+from lab.validation import key_path, main_problem
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -26,9 +27,7 @@ def parse_toml(data: bytes, file: str, shape: type[Shape], error_type: type[LabE
         place = Place(file, int(line[1]) if line else None)
         raise error_type(f"malformed TOML: {error}", place) from None
     except ValidationError as error:
-        problems = error.errors()
-        # A misspelt key is also a missing one, and the misspelling says more.
-        problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+        problem = main_problem(error)
         keys = problem["loc"]
         place = place_of(text, file, keys)
         if problem["type"] == "extra_forbidden":
@@ -58,8 +57,7 @@ def place_of(text: str, file: str, keys: Sequence[str | int]) -> Place:
                 continue
         if found := pattern.search(text, position):
             position = found.end()
-    within = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
-    return Place(file, text.count("\n", 0, position) + 1, within.lstrip(".") or None)
+    return Place(file, text.count("\n", 0, position) + 1, key_path(keys))
 
 
 def _field_names(shape: type[BaseModel]) -> set[str]:

@@ -53,7 +53,7 @@ def open_policy(gate: GatePolicy | FilePath | None) -> GatePolicy:
 
 
 def clear(out: Path, evidence: Iterable[FilePath] = ()) -> None:
-    """Removes the verdict of an earlier replay from `out`, which must not be evidence for this one."""
+    """Removes an earlier verdict from `out`, which must not be evidence for this replay."""
     if any(Path(folder).resolve() == out.resolve() for folder in evidence):
         message = "the results would overwrite the evidence"
         raise UsageError(message, Place(str(out)), "give `--out` a folder of its own")

@@ -1,6 +1,5 @@
 """`lab scaffold`, `lab amend`, `lab check` and `lab schema`."""
 
-import json
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from lab.cli.amend import AmendCommand, Force, amend
+from lab.cli.printing import AsJson, print_json
 from lab.cli.selection import Selection, selecting
 from lab.text import counted
 
@@ -42,7 +42,7 @@ commands.command(cls=AmendCommand)(amend)
 @commands.command()
 def check(
     activity: Annotated[Path, typer.Argument(metavar="ACTIVITY")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Review an activity without running it. Exits 1 on errors, and 2 if it is unreadable."""
     from lab.api import activities
@@ -53,7 +53,7 @@ def check(
     if as_json:
         listed = [problem.to_json() for problem in problems]
         report = {"errors": errors, "warnings": warnings, "problems": listed}
-        print(json.dumps(report, ensure_ascii=False, indent=2))
+        print_json(report)
     else:
         for problem in problems:
             print(problem, end="\n\n")

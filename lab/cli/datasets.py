@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from lab.cli.printing import AsJson
 from lab.cli.selection import Selection, selecting
 from lab.errors import UsageError
 from lab.progress import bar
@@ -121,7 +122,7 @@ def label_(
 def info(
     selection: Selection,
     dataset: _Dataset,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Count a dataset's tasks, entries, labels and steps."""
     tasks = selection.open(dataset)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-commands = typer.Typer(no_args_is_help=True)
+from lab.cli.printing import AsJson, print_cases
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+commands = typer.Typer(no_args_is_help=True)
 
 
 @commands.command()
@@ -16,22 +16,10 @@ def test(
     as_json: AsJson = False,
 ) -> None:
     """Run test files in the DMN TCK's format. Exits 1 if a case fails."""
-    import json
-    import sys
-    import textwrap
-
     from lab.dmn import run_tests
 
-    results = run_tests(paths)
-    counts = dict.fromkeys(("passed", "failed", "skipped"), 0)
-    for result in results:
-        counts[result.status] += 1
-        if result.status != "passed":
-            heading = f"{result.status}  {result.id}  {result.place}\n"
-            reason = textwrap.indent(result.reason, "  ")
-            print(heading + reason, file=sys.stderr if as_json else sys.stdout)
-    summary = ", ".join(f"{count} {status}" for status, count in counts.items())
-    print(json.dumps(counts) if as_json else summary)
+    cases = ((each.status, f"{each.id}  {each.place}", each.reason) for each in run_tests(paths))
+    counts = print_cases(cases, as_json=as_json)
     raise typer.Exit(1 if counts["failed"] else 0)
 
 

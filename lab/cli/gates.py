@@ -14,6 +14,9 @@ commands = typer.Typer()
 
 Tasks = Annotated[Path, typer.Argument(help="The recorded tasks.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
+Template = Annotated[
+    Path | None, typer.Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
+]
 
 
 @commands.command()
@@ -26,9 +29,7 @@ def gate(
     selection: Selection,
     gate: GateOption = None,
     evidence: EvidenceOption = None,
-    template: Annotated[
-        Path | None, typer.Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
-    ] = None,
+    template: Template = None,
     report: Report = True,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,

@@ -1,6 +1,8 @@
-"""Lists and records for the commands that read the tracking store."""
+"""The options and ways of printing that several commands share."""
 
 import json
+import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated
@@ -38,6 +40,19 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: 
         return
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     say(*("  ".join(map(set_cell_size, row, widths)).rstrip() for row in table))
+
+
+def print_cases(cases: Iterable[tuple[str, str, str]], *, as_json: bool) -> dict[str, int]:
+    """Each case is its status, its name and the reason. Gives the count of each status."""
+    counts = dict.fromkeys(("passed", "failed", "skipped"), 0)
+    for status, name, reason in cases:
+        counts[status] += 1
+        if status != "passed":
+            report = f"{status}  {name}\n{textwrap.indent(reason, '  ')}"
+            print(report, file=sys.stderr if as_json else sys.stdout)
+    summary = ", ".join(f"{count} {status}" for status, count in counts.items())
+    print(json.dumps(counts) if as_json else summary)
+    return counts
 
 
 def when(time: datetime) -> str:

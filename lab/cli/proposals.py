@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lab.cli.gates import Out, Tasks
+from lab.cli.gates import Out, Tasks, Template
 from lab.cli.printing import (
     AsJson,
     By,
@@ -110,9 +110,7 @@ def replay(
     selection: Selection,
     gate: GateOption = None,
     evidence: EvidenceOption = None,
-    template: Annotated[
-        Path | None, Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
-    ] = None,
+    template: Template = None,
     report: Report = True,
 ) -> None:
     """Put a proposal to the gate. Exits as `lab gate` does."""

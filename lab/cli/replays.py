@@ -1,11 +1,11 @@
 """`lab replay`, `lab explain` and `lab diff`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from lab.cli.printing import AsJson, print_json
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
@@ -82,7 +82,7 @@ def explain(
 def diff(
     old: Annotated[str, typer.Argument(help="An activity.")],
     new: Annotated[str, typer.Argument(help="Another version of it.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Say in plain words what differs between two activities."""
     from lab.api.replays import diff
@@ -90,7 +90,7 @@ def diff(
     differences = diff(old, new)
     if as_json:
         rows = [{"id": d.id, "sort": d.sort, "text": d.text} for d in differences]
-        print(json.dumps(rows, indent=2, ensure_ascii=False))
+        print_json(rows)
         return
     if not differences:
         print("The two activities are the same.")

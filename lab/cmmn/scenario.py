@@ -21,6 +21,7 @@ from lab.cmmn.timers import parse_duration, parse_moment
 from lab.errors import InputError, LabError, Place, UsageError, did_you_mean
 from lab.files import FilePath
 from lab.paradigm import Refusal
+from lab.validation import key_path, main_problem
 
 _COUNTS = (*OPEN, *ENDED, "live")
 _ACTIVITY_VERBS = ("request", "force", "succeed", "fail", "submit", "release", "rework")
@@ -105,11 +106,9 @@ def _read(file: Path) -> _Scenario:
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", Place(str(file))) from None
     except ValidationError as error:
-        problems = error.errors()
-        problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+        problem = main_problem(error)
         keys = problem["loc"]
-        within = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
-        place = Place(str(file), within=within.lstrip(".") or None)
+        place = Place(str(file), within=key_path(keys))
         if problem["type"] == "extra_forbidden":
             help = did_you_mean(str(keys[-1]), [*_Scenario.model_fields, *_Step.model_fields])
             raise InputError(f"unknown key `{keys[-1]}`", place, help or "remove it") from None

@@ -20,6 +20,7 @@ from lab.evals.shadow.format import KEYS, ActionShape, CaseShape, Checks, SuiteS
 from lab.evals.shadow.patterns import Pattern
 from lab.host.schemas import Schema
 from lab.memory import jsontext
+from lab.validation import key_path, main_problem
 
 MAX_BYTES = 64 * 2**20
 
@@ -77,11 +78,9 @@ def _shaped(document: Any, path: Path) -> SuiteShape:
     try:
         return SuiteShape.model_validate(document)
     except ValidationError as error:
-        problems = error.errors()
-    problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+        problem = main_problem(error)
     keys = problem["loc"]
-    within = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
-    place = Place(str(path), within=within.lstrip("."))
+    place = Place(str(path), within=key_path(keys))
     match problem["type"]:
         case "extra_forbidden":
             help = did_you_mean(str(keys[-1]), KEYS - {keys[-1]}) or "move it under `metadata`"
