@@ -18,7 +18,8 @@ FACETS = {
     "version": "Version",
 }
 _MOST_CHOICES = 200
-_SEARCHED = ("task", "group", "step", "rule", "reason", "finding", "llm", "source", "version")
+_OF_THE_RECORDING = ("llm", "source", "version")
+_SEARCHED = ("task", "group", "step", "rule", "reason", "finding", *_OF_THE_RECORDING)
 _GRAVEST_FIRST = ("lost", "reopened", "loosened", "unknown", "caught", "regained", "missed")
 
 
@@ -56,11 +57,11 @@ class Filters:
         return Page(found.slice(self.start, PAGE), self.start, found.height)
 
     def facets(self, attempts: pl.DataFrame) -> Iterator[Facet]:
-        """Those that can tell one attempt from another."""
+        """Those of the outcome, and those of the recording that tell its tasks apart."""
         searched = self._searched(attempts)
         for column, title in FACETS.items():
             chosen = self.chosen.get(column)
-            if chosen is None and attempts[column].n_unique() < 2:
+            if chosen is None and column in _OF_THE_RECORDING and attempts[column].n_unique() < 2:
                 continue
             others = searched.filter(pl.col(column).is_not_null(), *self._conditions(column))
             found = others.group_by(column).len().sort("len", column, descending=[True, False])

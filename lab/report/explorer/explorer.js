@@ -55,6 +55,8 @@ function render({ model, el }) {
   });
 
   root.addEventListener("keydown", (event) => {
+    // To JupyterLab, a plain key at a menu or a button is a command, such as to delete the cell.
+    if (!event.ctrlKey && !event.metaKey) event.stopPropagation();
     // While Chinese is being composed, Enter belongs to the input method.
     const submits = event.key === "Enter" && !event.shiftKey && !event.isComposing;
     if (submits && event.target.matches("textarea")) {
