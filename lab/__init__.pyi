@@ -34,7 +34,7 @@ from .api.reruns import rerun as rerun
 from .api.runs import audit as audit
 from .api.runs import run as run
 from .api.runs import simulate as simulate
-from .api.skills import add_regression_case as add_regression_case
+from .api.regression_cases import add_regression_case as add_regression_case
 from .api.skills import compare_skills as compare_skills
 from .api.skills import eval_skill as eval_skill
 from .api.testing import assert_gate as assert_gate

@@ -26,7 +26,7 @@ from lab.host.simulation.script import FILE
 from lab.host.timeline import Narrator
 from lab.host.views import FileScreen
 from lab.llm import Door
-from lab.memory import Dataset, Row, jsontext
+from lab.memory import Dataset, Row
 from lab.text import printable
 
 
@@ -149,25 +149,6 @@ def run(
 def audit(dataset: Dataset | FilePath) -> auditing.Audit:
     """Checks each task memory against the run-time criteria that it recorded enough to show."""
     return auditing.audit(open_dataset(dataset))
-
-
-def read_json(given: str | None, option: str) -> dict[str, Any] | None:
-    """An object, from JSON text or from the file of that name."""
-    if given is None:
-        return None
-    is_text = given.lstrip().startswith(("{", "["))
-    place = Place(option if is_text else given)
-    try:
-        value = jsontext.decode(given if is_text else Path(given).read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(
-            f"cannot read the file: {error.strerror}", place, f"{option} takes a file, or JSON text"
-        ) from None
-    except jsontext.UNREADABLE as error:
-        raise InputError(f"this is not JSON in UTF-8: {error}", place) from None
-    if not isinstance(value, dict):
-        raise InputError(f"{option} takes a JSON object", place, 'write it as {"name": value}')
-    return value
 
 
 def _models(

@@ -1,34 +1,24 @@
-"""Evals and comparisons of skills, and regression cases from corrections."""
+"""Evals and comparisons of skills."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from lab.activity import Activity
 from lab.activity.skills import Skill
-from lab.api.arguments import open_dataset
 from lab.api.library import open_activity
 from lab.errors import Place, UsageError
 from lab.evals import shadow, statistics
-from lab.evals.shadow import EvalResult, SkillComparison, comparison, regression, results, skills
+from lab.evals.shadow import EvalResult, SkillComparison, comparison, results, skills
 from lab.files import FilePath
 from lab.llm import Door
-from lab.memory import Dataset
 from lab.progress import Progress
 from lab.tracking.runs import log_run
 from lab.workbench.evidence import EVAL
 
 GivenSkill: TypeAlias = Skill | Activity | FilePath
-
-
-class AddedCases(NamedTuple):
-    added: list[str]
-    present: list[str]
-    """Those that the file had already."""
-    need_a_judge: list[str]
-    """Those whose correction no pattern can check."""
 
 
 def eval_skill(
@@ -82,32 +72,6 @@ def compare_skills(
         if track:
             track_comparison(compared, Path(out))
     return compared
-
-
-def add_regression_case(
-    dataset: Dataset | FilePath,
-    task: str,
-    into: FilePath,
-    *,
-    entry: int | None = None,
-    expected_action: str | None = None,
-    text_pattern: str | None = None,
-    forbidden_text_pattern: str | None = None,
-) -> AddedCases:
-    """Adds the task's last correction, or the one at `entry`, to the evals file `into`."""
-    opened = open_dataset(dataset)
-    begun = [each for each in opened.task_ids() if each.startswith(task)]
-    entries = opened.entries(begun[0] if len(begun) == 1 else task)
-    given = {"expected_action": expected_action, "text_pattern": text_pattern}
-    given["forbidden_text_pattern"] = forbidden_text_pattern
-    checks = {key: value for key, value in given.items() if value is not None}
-    cases = regression.cases_from(entries, entry=entry, checks=checks)
-    added = regression.add_cases(Path(into), cases)
-    return AddedCases(
-        added,
-        [case["id"] for case in cases if case["id"] not in added],
-        [case["id"] for case in cases if case.keys().isdisjoint((*given, "expected_payload"))],
-    )
 
 
 def open_skill(given: GivenSkill, name: str = "") -> Skill:

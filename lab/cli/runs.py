@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from lab.cli.calling import calling
 from lab.cli.selection import Selection, selecting
+from lab.errors import InputError, Place
 from lab.progress import bar
 from lab.text import printable
 
@@ -57,12 +58,12 @@ def run(
     from lab.api import runs
     from lab.host import TerminalDesk
 
-    script = runs.read_json(answers, "--answers")
+    script = _object(answers, "--answers")
     done = runs.run(
         activity,
-        runs.read_json(data, "--data"),
+        _object(data, "--data"),
         message,
-        ledger=runs.read_json(ledger, "--ledger"),
+        ledger=_object(ledger, "--ledger"),
         model=model,
         door=door,
         reviewer=reviewer,
@@ -130,3 +131,24 @@ def audit(
     print(json.dumps(found.to_json(), ensure_ascii=False) if as_json else found)
     if not found.passed:
         raise typer.Exit(1 if found.breaches else 3)
+
+
+def _object(given: str | None, option: str) -> dict[str, Any] | None:
+    """An object, from JSON text or from the file of that name."""
+    from lab.memory import jsontext
+
+    if given is None:
+        return None
+    is_text = given.lstrip().startswith(("{", "["))
+    place = Place(option if is_text else given)
+    try:
+        value = jsontext.decode(given if is_text else Path(given).read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"cannot read the file: {error.strerror}", place, f"{option} takes a file, or JSON text"
+        ) from None
+    except jsontext.UNREADABLE as error:
+        raise InputError(f"this is not JSON in UTF-8: {error}", place) from None
+    if not isinstance(value, dict):
+        raise InputError(f"{option} takes a JSON object", place, 'write it as {"name": value}')
+    return value

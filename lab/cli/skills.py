@@ -97,7 +97,7 @@ def add_case(
     ] = None,
 ) -> None:
     """Turn a person's correction in a task memory into a regression case."""
-    from lab.api.skills import add_regression_case
+    from lab.api.regression_cases import add_regression_case
 
     cases = add_regression_case(
         dataset,
