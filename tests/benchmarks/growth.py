@@ -143,8 +143,10 @@ def _(size):
     return lambda: record(size // 20).save(fresh())
 
 
-@case("append: commits", 10)
+@case("append: commits", 100)
 def _(size):
+    """A commit costs more and more until the next checkpoint, which Delta writes every hundred."""
+
     def append():
         dataset = lab.Dataset.writer(fresh())
         for n in range(size):
