@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from lab.cli.amend import AmendCommand, Force, amend
-from lab.cli.printing import AsJson, print_json
+from lab.cli.options import AsJson
+from lab.cli.printing import print_json
 from lab.cli.selection import Selection, selecting
 from lab.text import counted
 

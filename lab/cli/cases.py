@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from lab.cli.printing import AsJson, print_cases
+from lab.cli.options import AsJson
+from lab.cli.printing import print_cases
 
 commands = typer.Typer(no_args_is_help=True)
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from lab.cli.printing import AsJson, print_json
-from lab.cli.replays import GateOption
+from lab.cli.options import AsJson, GateOption, Out, Tasks, Track
+from lab.cli.printing import print_json
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
@@ -15,7 +15,7 @@ commands = typer.Typer()
 @commands.command()
 @selecting
 def compare(
-    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    dataset: Tasks,
     selection: Selection,
     activities: Annotated[
         list[str] | None, typer.Argument(help="Versions to replay, the baseline first.")
@@ -27,11 +27,9 @@ def compare(
         str | None, typer.Option(metavar="VALUE", help="Test the others against this value of it.")
     ] = None,
     gate: GateOption = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path(
-        "runs/compare"
-    ),
+    out: Out = Path("runs/compare"),
     as_json: AsJson = False,
-    track: Annotated[bool, typer.Option(help="Log the results in MLflow.")] = True,
+    track: Track = True,
 ) -> None:
     """Compare versions of an activity in one replay, or recorded tasks --by a field.
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lab.cli.printing import AsJson
+from lab.cli.options import AsJson
 from lab.cli.selection import Selection, selecting
 from lab.errors import UsageError
 from lab.progress import bar

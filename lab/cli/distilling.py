@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from lab.cli.calling import calling
+from lab.cli.options import Tasks
 from lab.cli.printing import say
 from lab.cli.selection import Selection, selecting
 
@@ -16,7 +17,7 @@ commands = typer.Typer()
 @selecting
 @calling
 def distill(
-    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    dataset: Tasks,
     activity: Annotated[str, typer.Option(help="The activity in use today.")],
     out: Annotated[Path, typer.Option(help="Where the candidate and the proposals go.")],
     selection: Selection,

@@ -1,22 +1,23 @@
 """`lab gate` and `lab ui`."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lab.cli.printing import Report
-from lab.cli.replays import EvidenceOption, GateOption, JobsOption, SchedulerOption
+from lab.cli.options import (
+    EvidenceOption,
+    GateOption,
+    JobsOption,
+    Out,
+    Report,
+    SchedulerOption,
+    Tasks,
+    Template,
+)
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
-
-Tasks = Annotated[Path, typer.Argument(help="The recorded tasks.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
-Template = Annotated[
-    Path | None, typer.Option(metavar="NOTEBOOK", help="Your own notebook for the report.")
-]
 
 
 @commands.command()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lab.cli.printing import AsJson, By, Reason, print_json, print_table, say, when
+from lab.cli.options import AsJson, By, Reason
+from lab.cli.printing import print_json, print_table, say, when
 from lab.errors import DatasetError
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from lab.cli.printing import AsJson, By, Reason, Report, Waive, print_json, print_table, say
+from lab.cli.options import AsJson, By, EvidenceOption, GateOption, Reason, Report, Waive
+from lab.cli.printing import print_json, print_table, say
 from lab.cli.proposals import announce
-from lab.cli.replays import EvidenceOption, GateOption
 from lab.cli.selection import Selection, selecting
 from lab.errors import UsageError
 

@@ -1,23 +1,12 @@
-"""The options and ways of printing that several commands share."""
+"""The ways of printing that several commands share."""
 
 import json
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Annotated
-
-import typer
 
 from lab.text import printable
-
-By = Annotated[str, typer.Option(metavar="NAME", help="The person who decides.")]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
-Waive = Annotated[
-    str | None, typer.Option(metavar="W-ID", help="Answer for the reservations about its gate.")
-]
-Report = Annotated[bool, typer.Option(help="Also write the gate's notebook and report.html.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def print_json(value: object) -> None:

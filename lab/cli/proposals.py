@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lab.cli.gates import Out, Tasks, Template
-from lab.cli.printing import (
+from lab.cli.options import (
     AsJson,
     By,
+    EvidenceOption,
+    GateOption,
+    Out,
     Reason,
     Report,
+    Tasks,
+    Template,
     Waive,
-    print_json,
-    print_table,
-    say,
-    when,
 )
-from lab.cli.replays import EvidenceOption, GateOption
+from lab.cli.printing import print_json, print_table, say, when
 from lab.cli.selection import Selection, selecting
 from lab.text import clipped, one_line
 

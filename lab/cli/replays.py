@@ -5,22 +5,12 @@ from typing import Annotated
 
 import typer
 
-from lab.cli.printing import AsJson, print_json
+from lab.cli.options import AsJson, EvidenceOption, GateOption, JobsOption, SchedulerOption, Tasks
+from lab.cli.printing import print_json
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
 
-GateOption = Annotated[Path | None, typer.Option(help="A TOML file of thresholds and acceptances.")]
-EvidenceOption = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="DIR", help="The --out folder of a re-run or a skill eval. May repeat."),
-]
-JobsOption = Annotated[
-    int | None, typer.Option(help="Processes to use. By default up to 4, if the job is long.")
-]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Replay on this Dask cluster.")
-]
 
 _SORTS = {
     "guard": "Replay judges these, if a win reaches them",
@@ -33,7 +23,7 @@ _SORTS = {
 @commands.command()
 @selecting
 def replay(
-    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    dataset: Tasks,
     baseline: Annotated[str, typer.Option(help="The activity in use today.")],
     candidate: Annotated[str, typer.Option(help="The activity that would replace it.")],
     out: Annotated[Path, typer.Option(help="Where verdict.json and attempts.parquet go.")],

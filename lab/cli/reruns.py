@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from lab.cli.calling import calling, counter
+from lab.cli.options import Tasks, Track
 from lab.cli.selection import Selection, selecting
 
 commands = typer.Typer()
@@ -19,7 +20,7 @@ def _many(metavar: str, help: str) -> Any:
 @selecting
 @calling
 def rerun(
-    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    dataset: Tasks,
     activity: Annotated[str, typer.Option(help="To run them under: a folder, or NAME@live.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the results, tasks and cache.")],
     selection: Selection,
@@ -41,7 +42,7 @@ def rerun(
         str | None, typer.Option(metavar="NAME", help="Another model, for L4 criteria.")
     ] = None,
     timelines: Annotated[bool, typer.Option("--timelines", help="Print every run.")] = False,
-    track: Annotated[bool, typer.Option(help="Log the results in MLflow.")] = True,
+    track: Track = True,
 ) -> None:
     """Let a model redo recorded tasks; nothing reaches the world. Exits 1 if a win breaks."""
     from lab.api.reruns import clear, rerun, track_rerun

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from lab.cli.calling import calling, counter
+from lab.cli.options import Tasks, Track
 from lab.cli.shared_options import Command, with_options
 from lab.text import counted
 
@@ -18,7 +19,6 @@ _MODEL = "As litellm names it, or NAME@URL."
 
 Evals = Annotated[Path, typer.Argument(help="The cases: shadow evals, or a common evals.json.")]
 Out = Annotated[Path, typer.Option(help="Where the results and the cache go.")]
-Track = Annotated[bool, typer.Option(help="Log the results in MLflow.")]
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def compare(
 
 @commands.command("case")
 def add_case(
-    dataset: Annotated[Path, typer.Argument(help="The recorded tasks.")],
+    dataset: Tasks,
     task: Annotated[str, typer.Argument(help="A corrected task's id, or the start of it.")],
     into: Annotated[Path, typer.Option(help="The evals file, which is made if need be.")],
     entry: Annotated[

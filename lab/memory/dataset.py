@@ -75,6 +75,12 @@ class Dataset:
         return dict(self._selection)
 
     @property
+    def citation(self) -> dict[str, Any]:
+        """What a result records of it, so that the same tasks can be opened again."""
+        path = str(self.path.resolve())
+        return {"path": path, "version": self.version, "selection": self.selection}
+
+    @property
     def policy(self) -> Policy:
         return stored_policy(self._snapshot)
 

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lab.evals.compare.comparison import TITLES, Comparison
 from lab.evals.compare.standings import SPEND, Standings
 from lab.report.view import View, render
 
 if TYPE_CHECKING:
-    from lab.evals.compare.comparison import Comparison
     from lab.evals.rerun.result import Rerun
     from lab.evals.shadow.comparison import SkillComparison
     from lab.evals.shadow.results import EvalResult
 
 _SHOWN = 100
 _TESTS = 30
-_KINDS = {
-    "wins": "Wins that go through",
-    "failures": "Failures that are blocked",
-    "tasks": "Tasks won with no failed attempt",
-}
 _VERDICT_TONES = {"better": "good", "worse": "bad", "alike": "plain"}
 _GRAVITY = ("fail", "broke", "error", "undecided", "ungraded", "failing", "fixed", "skipped")
 
@@ -48,7 +43,7 @@ def comparison(compared: Comparison) -> View:
         versions=compared.versions.to_dicts(),
         slices=compared.slices.head(_SHOWN).to_dicts(),
         standings=[
-            standings(each, _KINDS[kind])
+            standings(each, TITLES[kind])
             for kind, each in compared.standings.items()
             if each.runs.height
         ],

@@ -26,7 +26,7 @@ from lab.workbench.replaying import Screening
 COMPARISON = "comparison.json"
 RUNS = "runs.parquet"
 
-_TITLES = {
+TITLES = {
     "wins": "Wins that go through",
     "failures": "Failures that are blocked",
     "tasks": "Tasks won with no failed attempt",
@@ -81,14 +81,10 @@ class Comparison:
 
     def to_json(self) -> dict[str, Any]:
         """The content of `comparison.json`."""
-        dataset, first = self.dataset, next(iter(self.replays.values()), None)
+        first = next(iter(self.replays.values()), None)
         return {
             "format": "replay-lab/comparison@1",
-            "dataset": {
-                "path": str(dataset.path.resolve()),
-                "version": dataset.version,
-                "selection": dataset.selection,
-            },
+            "dataset": self.dataset.citation,
             "by": self.by,
             "baseline": None if first is None else first.baseline.hash,
             "versions": [
@@ -113,7 +109,7 @@ class Comparison:
             yield f"By {self.by}:\n{_table(self.slices)}"
         for kind, standings in self.standings.items():
             if standings.runs.height:
-                yield _TITLES[kind] + f", by {self.by}" * (kind == "tasks") + f":\n{standings}"
+                yield TITLES[kind] + f", by {self.by}" * (kind == "tasks") + f":\n{standings}"
 
 
 def of_versions(

@@ -137,14 +137,9 @@ class Rerun:
         record = RerunRecord(
             "replay-lab/rerun@1", activity, self.models, plan.start, free_text, self.trials
         )
-        dataset = plan.dataset
         return {
             **{name: getattr(self, name) for name in ("gate", "wins", "failures", "rates")},
-            "dataset": {
-                "path": str(dataset.path.resolve()),
-                "version": dataset.version,
-                "selection": dataset.selection,
-            },
+            "dataset": plan.dataset.citation,
             "skills": {
                 name: {"version": skill.version, "hash": skill.hash}
                 for name, skill in plan.activity.skills.items()
