@@ -17,16 +17,20 @@ from lab.api.examples import example
 from lab.api.gates import Tell, gate
 from lab.api.runs import simulate
 from lab.distill.summary import told
+from lab.errors import Place, UsageError
 from lab.memory import Dataset
 from lab.report.package.folder import PAGE
 from lab.tracking.address import VARIABLE, sqlite_uri
 from lab.workbench import Explanation, Replay
 
 _TASKS = 400
+_FOLDERS = ("tasks", "distilled", "candidate", "overreach")
+_MARK = ".lab-demo"
 
 
 def demo(out: Path, tell: Tell) -> None:
     """`tell` gets each passage of the story as soon as it is known. All files go under `out`."""
+    _claim(out)
     store = sqlite_uri(out.resolve() / "tracking" / "mlflow.db")
     baseline = Activity.load(example("quotation/baseline"))
     tell(
@@ -71,6 +75,20 @@ def demo(out: Path, tell: Tell) -> None:
         f"  What was tracked:   {VARIABLE}={shlex.quote(store)} lab ui\n"
         "  Try it yourself:    lab notebook"
     )
+
+
+def _claim(out: Path) -> None:
+    """Synthetic tasks must not join a dataset of the user's that happens to have the same name."""
+    help = "name a new folder with `--out`"
+    try:
+        for name in () if (out / _MARK).exists() else _FOLDERS:
+            if (out / name).exists():
+                message = "the demo would write here, and did not make this"
+                raise UsageError(message, Place(str(out / name)), help)
+        out.mkdir(parents=True, exist_ok=True)
+        (out / _MARK).touch()
+    except OSError as error:
+        raise UsageError(f"cannot write here: {error.strerror}", Place(str(out)), help) from None
 
 
 def _verdict(result: Replay) -> str:

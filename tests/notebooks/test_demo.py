@@ -7,6 +7,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import lab
+
 
 def test_it_tells_the_whole_story_and_keeps_to_its_folder(cli, empty_store, tmp_path, monkeypatch):
     out, own = tmp_path / "演示 one", f"sqlite:///{tmp_path}/own/mlflow.db"
@@ -40,3 +42,11 @@ def test_it_tells_the_whole_story_and_keeps_to_its_folder(cli, empty_store, tmp_
             "SELECT count(*) FROM runs JOIN experiments e USING (experiment_id) WHERE e.name = ?"
         )
         assert store.execute(query, ["replay-lab/gates"]).fetchone() == (2,)
+
+
+def test_it_adds_nothing_to_a_dataset_of_the_users(cli, tmp_path):
+    own = lab.Dataset.create(tmp_path / "tasks")
+    outcome = cli("demo", "--out", tmp_path)
+    assert outcome.code == 2 and str(own.path) in outcome.err
+    assert lab.Dataset.open(own.path).version == own.version
+    assert list(tmp_path.iterdir()) == [own.path]
