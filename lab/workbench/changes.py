@@ -109,7 +109,9 @@ def _failure(
         )
     if not new:
         return Compared("inherited", candidate[0], concerns)
-    return Compared("caught" if new[0] in is_blocked else "unknown", new[0], concerns)
+    # Choosing another port diverges twice at one entry, and only one of the two is the correction.
+    catch = next((each for each in new if each.at == new[0].at and each in is_blocked), None)
+    return Compared("caught" if catch else "unknown", catch or new[0], concerns)
 
 
 def catches(attempt: Attempt, finding: Finding) -> bool:

@@ -162,3 +162,32 @@ def changes(result, name):
 
 def codes(result):
     return {reason.code for reason in result.reasons}
+
+
+def edited(activity, file, old, new):
+    assert old.encode() in activity.files[file]
+    text = activity.files[file].replace(old.encode(), new.encode(), 1)
+    return activity.with_files({**activity.files, file: text})
+
+
+def capped(cap, more=""):
+    return shop(requires={"draft": f"args.discount <= {cap}{more}"})
+
+
+def tiered(**caps):
+    table = ("input.data.tier", {f'"{tier}"': cap for tier, cap in caps.items()})
+    return shop(requires={"draft": "args.discount <= Cap"}, decisions={"Cap": table})
+
+
+def accepting(*ids, **policy):
+    accept = [{"id": id, "by": "the pricing lead", "reason": "It broke the policy."} for id in ids]
+    return lab.GatePolicy(accept=accept, **policy)
+
+
+def two_ways_in(first, second):
+    """The shop, where `draft` needs either of two conditions."""
+    request = on_part("caseFileItem", "f_draft", "update")
+    sentry = f'<sentry id="or">{request}<ifPart><condition>{second}</condition></ifPart></sentry>'
+    entry = '<entryCriterion sentryRef="s_draft"/>'
+    model = edited(shop(requires={"draft": first}), "case.cmmn", "<sentry ", sentry + "<sentry ")
+    return edited(model, "case.cmmn", entry, entry + '<entryCriterion sentryRef="or"/>')

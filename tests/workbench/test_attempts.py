@@ -1,7 +1,5 @@
 """How tasks are cut into attempts and labelled."""
 
-import pytest
-
 import lab
 from tests.workbench.shop import draft, order, shop, task, win
 
@@ -9,7 +7,7 @@ SHOP = shop()
 
 
 def acted(*actions):
-    run = task(SHOP, "t")
+    run = task(SHOP, " ".join(actions))
     verbs = {
         "work": lambda: draft(run, 5),
         "submit": run.submit,
@@ -26,38 +24,48 @@ def acted(*actions):
     return run
 
 
-@pytest.mark.parametrize(
-    ("actions", "labels"),
-    [
-        ("work submit release released", "win"),
-        ("work submit reject work submit release released", "failure win"),
-        ("work submit reject work submit reject terminated", "failure failure"),
-        ("work submit reject work", "failure unlabelled"),
-        ("work stop terminated", "failure"),
-        ("work stop resume work submit release released", "failure win"),
-        ("work pause resume work submit release released", "win"),
-        ("work blocked", "failure"),
-        ("work stalled", "failure"),
-        ("work exhausted", "failure"),
-        ("work submit release terminated", "failure"),
-        ("work submit release released complain", "failure"),
-        ("work submit reject work submit release released complain", "failure failure"),
-        ("work submit release reject", "failure"),
-        ("work submit release reject work submit release released", "failure win"),
-        ("work submit release stop resume released", "win"),
-        ("work", "unlabelled"),
-        ("work submit finished", "unlabelled"),
-        ("work submit finished praise", "win"),
-        ("work submit finished complain", "failure"),
-        ("work submit finished praise complain", "failure"),
-        ("work submit finished complain praise", "win"),
-        ("work submit reject terminated praise", "failure"),
-    ],
-)
-def test_labels(stored, actions, labels):
-    result = lab.replay(stored(acted(*actions.split())), SHOP, SHOP)
-    assert result.attempts["label"].to_list() == labels.split()
-    assert result.attempts["attempt"].to_list() == list(range(1, len(labels.split()) + 1))
+LABELS = {
+    "work submit release released": "win",
+    "work submit reject work submit release released": "failure win",
+    "work submit reject submit release released": "failure win",
+    "work submit stop resume release released": "failure win",
+    "work submit reject work submit reject terminated": "failure failure",
+    "work submit reject work": "failure unlabelled",
+    "work stop terminated": "failure",
+    "work stop resume work submit release released": "failure win",
+    "work pause resume work submit release released": "win",
+    "work blocked": "failure",
+    "work stalled": "failure",
+    "work exhausted": "failure",
+    "work submit release terminated": "failure",
+    "work submit release released complain": "failure",
+    "work submit reject work submit release released complain": "failure failure",
+    "work submit release reject": "failure",
+    "work submit release reject work submit release released": "failure win",
+    "work submit release stop resume released": "win",
+    "work": "unlabelled",
+    "work submit finished": "unlabelled",
+    "work submit finished praise": "win",
+    "work submit finished complain": "failure",
+    "work submit finished praise complain": "failure",
+    "work submit finished complain praise": "win",
+    "work submit reject terminated praise": "failure",
+}
+
+
+def test_labels(stored):
+    tasks = stored(*(acted(*actions.split()) for actions in LABELS))
+    assert lab.replay(tasks, SHOP, SHOP).attempts.select("task", "attempt", "label").rows() == [
+        (actions, number, label)
+        for actions, labels in LABELS.items()
+        for number, label in enumerate(labels.split(), 1)
+    ]
+
+
+def test_a_signal_is_about_the_attempt_that_it_points_to(stored):
+    run = acted("work", "submit", "reject", "work", "submit", "release", "released")
+    run.signal("failure", ref=next(row.seq for row in run.rows if row.type == "request"))
+    assert stored(run).attempts()["label"].to_list() == ["failure", "win"]
 
 
 def test_a_refused_submission_closes_no_attempt(stored):

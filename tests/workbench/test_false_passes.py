@@ -15,9 +15,11 @@ from tests.workbench.shop import (
     codes,
     dmn_xml,
     draft,
+    edited,
     on_part,
     shop,
     task,
+    two_ways_in,
     win,
     wins,
 )
@@ -25,12 +27,6 @@ from tests.workbench.shop import (
 ROOT = Path(__file__).parents[2]
 SHOP = shop()
 CAPPED = {"draft": "args.discount <= Cap"}
-
-
-def edited(activity, file, old, new):
-    assert old.encode() in activity.files[file]
-    text = activity.files[file].replace(old.encode(), new.encode(), 1)
-    return activity.with_files({**activity.files, file: text})
 
 
 @pytest.mark.parametrize("file", ["simulation.dmn", "README.dmn", "provenance.dmn"])
@@ -275,3 +271,25 @@ def test_a_decision_that_concluded_null_is_known_to_have(stored):
     draft(run, 5)
     new = shop(**settings, requires={"draft": 'results[1].output != "low"'})
     assert changes(lab.replay(stored(win(run)), old, new), "t") == ["kept"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("[ports.p]\nvalue = '1'", "[ports.p]"),
+        (
+            "[criteria.c]\nlevel = 'L4'\nreviewer = 'lead'\ntext = 'Polite.'",
+            "[criteria.c]\nlevel = 'L2'\ncondition = 'true'",
+        ),
+    ],
+)
+def test_work_that_passes_between_a_rule_and_a_judge_is_unjudged(old, new):
+    assert [each.sort for each in lab.diff(shop(contract=old), shop(contract=new))] == ["unjudged"]
+
+
+def test_a_rule_that_moves_to_another_way_in_is_a_difference():
+    one, other = (
+        two_ways_in(*ways)
+        for ways in (("args.a and args.b", "args.c"), ("args.a", "args.b and args.c"))
+    )
+    assert [each.sort for each in lab.diff(one, other)] == ["guard"]

@@ -14,6 +14,13 @@ GRADE = {"Grade": ("sales.order.discount", {"< 10": '"low"', "-": '"high"'})}
 STRICTER_GRADE = {"Grade": ("sales.order.discount", {"< 3": '"low"', "-": '"high"'})}
 
 
+@pytest.fixture(scope="module")
+def one_order(tmp_path_factory):
+    tasks = lab.Dataset.writer(tmp_path_factory.mktemp("order") / "tasks")
+    tasks.append(order(SHOP, "t", region="华东").rows)
+    return tasks
+
+
 def verdict(tasks, candidate, baseline=SHOP):
     return lab.replay(tasks, baseline, candidate).attempts["candidate"].to_list()
 
@@ -57,9 +64,8 @@ def verdict(tasks, candidate, baseline=SHOP):
         ('log.region = "华东"', "green"),
     ],
 )
-def test_what_history_makes_of_a_precondition(stored, condition, expected):
-    tasks = stored(order(SHOP, "t", region="华东"))
-    assert verdict(tasks, shop(requires={"draft": condition})) == [expected]
+def test_what_history_makes_of_a_precondition(one_order, condition, expected):
+    assert verdict(one_order, shop(requires={"draft": condition})) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -306,3 +312,34 @@ def test_a_rule_that_was_undecided_live_reproduces(stored):
     assert not draft(run, 5)
     assert draft(run, 5, note="fine")
     assert verdict(stored(win(run)), unsure, unsure) == ["green"]
+
+
+def test_a_refusal_that_the_candidate_cannot_decide_is_undecided(stored):
+    old, new = (shop(requires={"notify": condition}) for condition in ("false", "args.never"))
+    refused, failed = task(old, "refused"), task(SHOP, "failed")
+    refused.step("notify")
+    failed.step("notify", status="failed")
+    attempts = lab.replay(stored(win(refused), win(failed)), old, new).attempts
+    assert attempts.select("change", "errors_prevented").rows() == [("unknown", 0), ("kept", 0)]
+
+
+def test_a_call_that_the_candidate_would_make_and_history_lacks_is_undecided(stored):
+    old, new = (
+        shop(decisions={"Small": answer}, contract="decided_by = 'Small'\n")
+        for answer in ('"yes"', "null")
+    )
+    run = task(old, "t")
+    assert run.step("approve").decided
+    assert verdict(stored(win(run)), new, old) == ["undecided"]
+
+
+def test_a_port_that_was_never_recorded_is_undecided(stored):
+    run = Recorder(task="t")
+    run.end("finished")
+    assert verdict(stored(run), shop(contract="[ports.grade]\nvalue = '1'\n")) == ["undecided"]
+
+
+def test_a_command_that_the_model_refuses_blocks(stored):
+    run = Recorder(task="t")
+    run.command("disable", "draft")
+    assert verdict(stored(run), SHOP) == ["blocked"]

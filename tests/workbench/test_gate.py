@@ -3,18 +3,23 @@
 import pytest
 
 import lab
-from tests.workbench.shop import STEPS, changes, codes, draft, fail, order, shop, task, win, wins
+from tests.workbench.shop import (
+    STEPS,
+    accepting,
+    capped,
+    changes,
+    codes,
+    draft,
+    fail,
+    order,
+    shop,
+    task,
+    tiered,
+    win,
+    wins,
+)
 
 SHOP = shop()
-
-
-def capped(cap, more=""):
-    return shop(requires={"draft": f"args.discount <= {cap}{more}"})
-
-
-def tiered(**caps):
-    table = ("input.data.tier", {f'"{tier}"': cap for tier, cap in caps.items()})
-    return shop(requires={"draft": "args.discount <= Cap"}, decisions={"Cap": table})
 
 
 def refused_then_won(activity, name="refused"):
@@ -22,11 +27,6 @@ def refused_then_won(activity, name="refused"):
     assert not draft(run, 30)
     assert draft(run, 5)
     return win(run)
-
-
-def accepting(*ids, **policy):
-    accept = [{"id": id, "by": "the pricing lead", "reason": "It broke the policy."} for id in ids]
-    return lab.GatePolicy(accept=accept, **policy)
 
 
 def test_a_rule_that_catches_and_loses_nothing_passes(stored):

@@ -12,7 +12,7 @@ from lab.workbench.replaying import Screening
 from lab.workbench.spreading import Spread
 from tests.cmmn.random_models import random_case
 from tests.workbench.random_books import random_bookkeeping, random_books
-from tests.workbench.shop import dmn_xml, shop, win, wins
+from tests.workbench.shop import dmn_xml, edited, shop, two_ways_in, win, wins
 
 CONTRACT = """
 name = "random"
@@ -190,3 +190,17 @@ def test_a_model_that_is_screened_twice_changes_no_verdict(stored):
     for candidate in candidates:
         result = screening.gate(candidate, lab.GatePolicy())
         assert (result.gate, result.coverage.filter(kind="row")["count"].sum()) == ("pass", 20)
+
+
+def test_models_that_disagree_on_what_a_tool_does_play_apart(stored):
+    run = lab.Recorder(task="t")
+    run.step("lookup", status="uncertain")
+    run.step("draft")
+    old = shop(requires={"draft": "count(results) = 0"})
+    new = edited(old, "activity.toml", 'effect = "read"', 'effect = "write"')
+    assert lab.replay(stored(win(run)), old, new).wins["lost"] == 1
+
+
+def test_a_step_with_a_second_way_in_is_not_held_to_the_first(stored):
+    old, new = (two_ways_in(first, "2 = 2") for first in ("1 = 1", "1 = 2"))
+    assert lab.replay(stored(*wins(shop(), 1)), old, new).wins["kept"] == 1

@@ -3,7 +3,7 @@
 import pytest
 
 import lab
-from tests.workbench.shop import changes, shop, task, win
+from tests.workbench.shop import changes, edited, shop, task, win
 
 LINES = """
 [ledger."sales.lines"]
@@ -55,3 +55,44 @@ def test_a_finding_follows_exactly_the_changes_that_stand(stored, cache):
     assert {name: changes(result, name) for name in CASES} == {
         name: ["caught", case[2]] for name, case in CASES.items()
     }
+
+
+def test_a_write_belongs_to_the_step_it_names_or_else_to_the_latest(stored):
+    def rejected(name, activity, work):
+        run = task(activity, name)
+        run.ask("draft", {"fair": False})
+        work(run)
+        run.submit()
+        run.reject()
+        run.step("lookup")
+        return win(run)
+
+    def beside_another(run):
+        run.step("lookup")
+        run.write("sales.order", {"discount": 5})
+        run.finish("draft")
+
+    def afterwards(run):
+        run.finish("draft")
+        run.write("sales.order", {"discount": None})
+
+    tasks = stored(
+        rejected("named", OLD, beside_another),
+        rejected("unnamed", OLD, afterwards),
+        rejected("any undeclared step may have acted", None, lambda run: run.finish("draft")),
+    )
+    assert lab.replay(tasks, OLD, NEW).attempts["change"].to_list() == ["caught", "lost"] * 3
+
+
+def test_a_doubt_about_the_models_state_outlasts_a_rejection(stored):
+    milestone = (
+        '<planItem id="m" name="Ready" definitionRef="M">'
+        '<entryCriterion sentryRef="if"/></planItem>'
+        '<sentry id="if"><ifPart><condition>input.data.never</condition></ifPart></sentry>'
+        '<milestone id="M"/></casePlanModel>'
+    )
+    new = edited(OLD, "case.cmmn", "</casePlanModel>", milestone)
+    run = task(OLD, "t")
+    run.submit()
+    run.reject()
+    assert changes(lab.replay(stored(win(run)), OLD, new), "t") == ["unknown", "unknown"]
