@@ -34,8 +34,8 @@ from lab.distill.summary import told
 from lab.distill.trial import UNJUDGED, Tried, blocked_tasks, figures, is_too_costly, try_all
 from lab.errors import UsageError
 from lab.memory import Dataset
+from lab.text import counted
 from lab.workbench import GatePolicy, replay
-from lab.workbench.gate import counted
 from lab.workbench.history import real
 
 _LAYERS: dict[str, Layer] = {"answer": "pattern", "parameter": "fact"}

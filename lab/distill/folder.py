@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from pathlib import Path
 
 import tomlkit
@@ -12,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from lab.activity import Activity
 from lab.distill.result import Distillation
 from lab.errors import LabError, Place, UsageError
+from lab.files import fill, staged, writing
 from lab.workbench import GatePolicy
 from lab.workbench.results_folder import sources
 
@@ -43,7 +43,7 @@ def write(result: Distillation, folder: Path) -> None:
         "notes": result.notes,
         "proposals": result.proposals,
     }
-    try:
+    with writing("the results", folder):
         texts = {
             **{f"increments/{each.id}.json": _json(each.increments) for each in result.proposals},
             "lessons.json": _json(result.lessons),
@@ -51,17 +51,11 @@ def write(result: Distillation, folder: Path) -> None:
             PROPOSALS: _json(index),
         }
         (folder / "increments").mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
-            for name, text in texts.items():
-                Path(staging, Path(name).name).write_text(text, encoding="utf-8")
+        with staged(folder, texts) as staging:
+            fill(staging, {name: text.encode() for name, text in texts.items()})
             result.candidate.save(folder / CANDIDATE, force=True)
             for stale in [folder / PROPOSALS, *folder.glob("increments/I-*.json")]:
                 stale.unlink(missing_ok=True)
-            for name in texts:
-                Path(staging, Path(name).name).replace(folder / name)
-    except OSError as error:
-        message = f"cannot write the results: {error.strerror}"
-        raise UsageError(message, Place(str(folder))) from None
 
 
 def _is_as_written(folder: Path) -> bool:

@@ -20,6 +20,7 @@ from lab.distill.lessons import (
     new_lesson,
 )
 from lab.memory import Dataset, Entry
+from lab.text import one_line
 from lab.workbench.history import COUNTERFACTUAL
 
 _MOST = 8
@@ -186,5 +187,5 @@ def _cited(seen: Sequence[tuple[History, Exchange]], among: Sequence[History] = 
 
 
 def _quoted(text: str) -> str:
-    line = " ".join(text.split())
+    line = one_line(text)
     return feel.show(line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "...")

@@ -13,7 +13,7 @@ from lab.activity import Activity
 from lab.activity.increments import SetParameter
 from lab.distill.drafts import Draft
 from lab.distill.histories import UNITS, Exchange, History, Line, unit_of
-from lab.workbench.gate import counted
+from lab.text import counted
 
 _COVERED = 0.95
 _HOPELESS = 0.02

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from lab.workbench.gate import counted
+from lab.text import counted
 
 if TYPE_CHECKING:
     from lab.distill.result import Distillation, Figures, Proposal

@@ -16,8 +16,8 @@ from lab.distill.result import Figures
 from lab.distill.sample import Split
 from lab.errors import LabError
 from lab.memory import Dataset
+from lab.text import counted
 from lab.workbench import GatePolicy, Replay
-from lab.workbench.gate import counted
 from lab.workbench.replaying import Screening
 
 UNJUDGED = "replay cannot judge it, so the gate needs a re-run, an eval or a person's acceptance"
