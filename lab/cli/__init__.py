@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import gc
 import io
 import sys
 import traceback
@@ -22,6 +24,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Jupyter brings this along. jsonschema would load it, for a second, to check formats we don't.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # On its way out, Python would spend over a second collecting what litellm or MLflow imported.
+    atexit.register(gc.freeze)
     try:
         from lab.cli.app import app
 

@@ -180,6 +180,7 @@ class Client:
             "api_base": self.api_base,
             "api_key": key,
             "timeout": self.timeout,
+            **({} if self._route.price else provider.UNLISTED),
         }
 
     @cached_property

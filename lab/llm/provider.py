@@ -21,6 +21,9 @@ _BUNDLED = (
 )
 _importing = threading.Lock()
 
+UNLISTED = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
+"""Stands in for a missing price, which litellm would seek anew for each reply. It is not used."""
+
 
 class Route(NamedTuple):
     provider: str
@@ -38,12 +41,18 @@ def route(model: str, *, own_server: bool) -> Route:
             help = "write it as `PROVIDER/MODEL`, or name an OpenAI-style server with `--api-base`"
             raise UsageError("no provider is known for the model", Place(model), help) from None
         name, provider = model, "openai"
+    # litellm takes a bare `claude-...` for Anthropic's, but a server of one's own is OpenAI-style.
+    is_gateway = own_server and "/" not in model
+    return Route("openai" if is_gateway else provider, _listed_price(model, provider, name))
+
+
+def _listed_price(model: str, provider: str, name: str) -> Price | None:
     for listed in (model, f"{provider}/{name}", name):
-        entry = litellm.model_cost.get(listed) or {}
+        entry = _litellm().model_cost.get(listed) or {}
         prices = [entry.get(f"{side}_cost_per_token") for side in ("input", "output")]
         if None not in prices and (listed != name or entry.get("litellm_provider") == provider):
-            return Route(provider, Price(*(1e6 * (each or 0) for each in prices)))
-    return Route(provider, None)
+            return Price(*(1e6 * (each or 0) for each in prices))
+    return None
 
 
 def send(request: Mapping[str, Any]) -> Completion:
@@ -57,7 +66,9 @@ def send(request: Mapping[str, Any]) -> Completion:
         headers = getattr(error, "litellm_response_headers", None) or getattr(
             getattr(error, "response", None), "headers", None
         )
-        raise Refusal(str(error), status if isinstance(status, int) else 500, headers) from None
+        # An unreadable reply comes with its own status, 200.
+        status = status if isinstance(status, int) and status >= 300 else 500
+        raise Refusal(str(error), status, headers) from None
     if not response.choices:
         raise Refusal("the reply holds no message", 502)
     choice = response.choices[0]
@@ -93,6 +104,8 @@ def _imported() -> ModuleType:
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     for name in _BUNDLED:
         os.environ.setdefault(f"LITELLM_LOCAL_{name}", "True")
+    # litellm's own HTTP client takes a fifth less CPU a call than OpenAI's library does.
+    os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "True")
     import litellm
 
     litellm.disable_hf_tokenizer_download = True

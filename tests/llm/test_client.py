@@ -25,7 +25,13 @@ def test_a_reply_comes_with_its_tokens_and_tool_calls(server):
 
 
 @pytest.mark.parametrize(
-    ("model", "sent"), [("local", "local"), ("Qwen/Qwen3", "Qwen/Qwen3"), ("openai/a/b", "a/b")]
+    ("model", "sent"),
+    [
+        ("local", "local"),
+        ("Qwen/Qwen3", "Qwen/Qwen3"),
+        ("openai/a/b", "a/b"),
+        ("claude-sonnet-4-5", "claude-sonnet-4-5"),
+    ],
 )
 def test_a_name_without_a_provider_goes_to_the_named_server(server, model, sent):
     assert client(server, model).complete(HELLO).text == "hello"
@@ -34,6 +40,8 @@ def test_a_name_without_a_provider_goes_to_the_named_server(server, model, sent)
 
 def test_cost_comes_from_the_list_or_from_the_user(server):
     assert client(server, "openai/gpt-4o-mini").complete(HELLO).cost == pytest.approx(27e-6)
+    assert client(server, "claude-sonnet-4-5").complete(HELLO).cost == pytest.approx(600e-6)
+    assert client(server).complete(HELLO).cost is None
     assert client(server, price=Price(1, 10)).complete(HELLO).cost == pytest.approx(300e-6)
 
 
