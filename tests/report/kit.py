@@ -109,7 +109,7 @@ def skill_eval(word, version, outcomes):
     )
     trials = [
         evals.Trial(
-            **dict.fromkeys(("case", "group"), f"{word}{number}"),
+            **dict.fromkeys(("case", "group", "stimulus"), f"{word}{number}"),
             name=word,
             repeat=1,
             outcome=outcome,

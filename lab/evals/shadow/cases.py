@@ -48,6 +48,8 @@ class Case:
     claim: Pattern | None
     rubric: Rubric
     digest: str
+    stimulus: str
+    """A digest of what the model is asked. Cases that share it are one test of the skill."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,7 @@ class Shape(BaseModel):
     def _without_notes(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        notes = {"$schema", "$comment", "metadata", "notes", "tags", "description"}
+        notes = {"$schema", "$comment", "metadata", "notes", "tags", "description", "version"}
         notes -= cls.model_fields.keys()
         return {key: v for key, v in fields.items() if v is not None and key not in notes}
 

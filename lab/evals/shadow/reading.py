@@ -25,6 +25,7 @@ from lab.validation import key_path, main_problem
 MAX_BYTES = 64 * 2**20
 
 _PATTERNS = ("text_pattern", "forbidden_text_pattern", "reason_pattern")
+_ALLOWED = ("allowedActions", "allowed_actions", "allowed-actions")
 _NEED_A_FIXTURE = (
     *("expected_action", "expected_payload", "reason_pattern", "allowed_actions", "actions"),
 )
@@ -141,6 +142,7 @@ class _Reader:
             self._pattern(claim, f"{where}.claim_pattern") if claim else None,
             Rubric(shape.prompt, shape.expected_output, tuple(shape.expectations)),
             _digest(shared, shape.model_dump(), task, [turn.event for turn in turns]),
+            _digest(task, [_shown_in(turn) for turn in turns])[:16],
         )
 
     def _task(self, shape: CaseShape, where: str) -> str | None:
@@ -248,15 +250,24 @@ class _Reader:
         return Place(str(self._path), within=within)
 
 
+def _shown_in(turn: Turn) -> list[Any]:
+    told = turn.declared.model_dump(include={"mode", "receipts", "receipts_after_ack"})
+    return [turn.event, turn.allowed, told]
+
+
 def _field(value: Any, *names: str) -> Any:
     found = (value[name] for name in names if isinstance(value, dict) and name in value)
     return next(found, None)
 
 
 def _allowed_by(event: Any) -> list[Any] | None:
-    for holder in (event, _field(event, "policy")):
-        if isinstance(names := _field(holder, "allowedActions", "allowed_actions"), list):
-            return names
+    """The list nearest to the fixture's top. One within a list, as in a history, is another's."""
+    holders = [event] if isinstance(event, dict) else []
+    while holders:
+        for holder in holders:
+            if isinstance(names := _field(holder, *_ALLOWED), list | str):
+                return [names] if isinstance(names, str) else names
+        holders = [each for holder in holders for each in holder.values() if isinstance(each, dict)]
     return None
 
 

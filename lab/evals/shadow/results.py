@@ -67,6 +67,8 @@ class Trial:
     case: str
     name: str
     group: str
+    stimulus: str
+    """The same for cases that ask the model the same."""
     repeat: int
     outcome: Outcome
     error: str | None
@@ -172,10 +174,10 @@ class EvalResult:
 
     @property
     def loaded(self) -> dict[str, int]:
-        """For each file of the skill, the cases that always passed and in which it was shown."""
+        """For each file of the skill, the different cases that always passed with it shown."""
         wins = set(self.wins)
         shown = {
-            (path, trial.case)
+            (path, trial.stimulus)
             for trial in self.trials
             if trial.case in wins
             for path in (SKILL_FILE, *trial.references)

@@ -98,6 +98,7 @@ def _trial(repeat: int, case: Case, arm: _Arm) -> Trial:
         case=case.id,
         name=case.name,
         group=case.group,
+        stimulus=case.stimulus,
         repeat=repeat,
         outcome=_outcome(checks, error, judged=arm.judge is not None),
         error=error,

@@ -66,8 +66,9 @@ def test_an_eval_with_a_failure_or_an_error_settles_nothing(bench, gate, odd):
         (sums(2), {}, ["--repeats", 2]),
         (sums(4), {}, ["--case", 0, "--case", 1, "--case", 2]),
         (sums(3), {"skill_name": "other"}, []),
+        ([sums(1)[0] | {"id": n} for n in range(3)], {}, []),
     ],
-    ids=["too few cases", "chosen cases", "another skill's cases"],
+    ids=["too few cases", "chosen cases", "another skill's cases", "copies of a case"],
 )
 def test_a_thin_pass_settles_nothing(bench, gate, cases, top, options):
     bench.write(*cases, **top)

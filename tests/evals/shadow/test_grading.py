@@ -82,6 +82,7 @@ def test_a_whole_request_may_stand_in_a_fence(bench):
         {"allowed_actions": ["silence"]},
         {"fixture": {"allowedActions": ["silence"]}},
         {"fixture": {"policy": {"allowed_actions": ["silence"]}}},
+        {"fixture": {"past": [{"allowedActions": []}], "a": {"b": {"allowed-actions": "silence"}}}},
     ],
 )
 def test_an_action_that_is_not_allowed_fails(bench, limit):
