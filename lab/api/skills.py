@@ -100,7 +100,7 @@ def track_eval(result: EvalResult, out: Path, *, parent: str | None = None) -> s
         f"{result.skill.name} {result.skill.version} on {result.model.name}",
         out=out,
         artifacts=[EVAL, results.TRIALS],
-        params=params | {"repeats": result.repeats},
+        params=params | {"repeats": result.repeats, "gate": result.gate},
         metrics=metrics,
         tags={"gate": result.gate},
         parent=parent,

@@ -77,7 +77,7 @@ def passing_gate(
     doubts = (
         *reservations.against(store, record, others, _standard(store, history)),
         *reservations.unseen(record, live, candidate),
-        *reservations.unshown(store, record, candidate),
+        *reservations.unshown(store, record, live, candidate),
         *reservations.unreadable(earlier),
         *reservations.spent(gate, history),
         *reservations.rejected(proposals.rejections(history, live, candidate)),

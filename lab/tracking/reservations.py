@@ -59,12 +59,17 @@ def unseen(passed: Record, live: Activity, candidate: Activity) -> Iterator[str]
         yield f"Tasks that it left out, or that came later, count against it: {_told(found)}"
 
 
-def unshown(store: Store, passed: Record, candidate: Activity) -> Iterator[str]:
-    """Whoever runs a gate also picks which re-runs to show it."""
+def unshown(store: Store, passed: Record, live: Activity, candidate: Activity) -> Iterator[str]:
+    """Whoever runs a gate also picks which re-runs and evals to show it."""
     if not passed.verdict["setbacks"] and store.find(
         "reruns", activity=candidate.hash, gate="fail"
     ):
         yield "A win broke in a re-run of this candidate that it was not given"
+    in_use = {skill.hash for skill in live.skills.values()}
+    for skill in (each for each in candidate.skills.values() if each.hash not in in_use):
+        if failed := store.find("evals", gate="fail", **{"skill.hash": skill.hash}):
+            model = failed[-1].params["model.name"]
+            yield f"The skill `{skill.name}` failed an eval on {model} that it was not given"
 
 
 def spent(gate: GateRun, history: History) -> Iterator[str]:

@@ -8,6 +8,8 @@ import pytest
 
 import lab
 from lab.host import Do, Submit, Write
+from tests.evals.shadow.kit import doubling, reply, sums, write_skill
+from tests.llm.server import Server
 from tests.tracking.kit import BASE, SAFE, STRICT, capped, gate, live, mlflow_client, runs_of
 from tests.workbench.shop import order, wins
 
@@ -134,6 +136,25 @@ def test_a_rerun_that_broke_a_win_cannot_be_withheld():
     assert lab.rerun("tasks", SAFE, careless, out="rerun", sample=2).gate == "fail"
     assert gate(SAFE)
     assert "A win broke in a re-run" in reservations(SAFE)
+
+
+def test_a_skill_is_released_on_an_eval_and_a_failed_one_cannot_be_withheld(tmp_path):
+    candidate = BASE.set_skill(write_skill(tmp_path))
+    (tmp_path / "evals.json").write_text(json.dumps({"evals": sums(20)}))
+
+    def evaluate(model, answer, **options):
+        with Server(lambda request: json.dumps(answer(request))) as server:
+            named = f"{model}@{server.url}"
+            return lab.eval_skill(tmp_path / "evals.json", candidate, named, out=model, **options)
+
+    assert evaluate("large", doubling).gate == "pass"
+    assert lab.gate("tasks", BASE, candidate, out="out", evidence="large", report=False)
+    assert not reservations(candidate)
+    assert evaluate("small", lambda _: reply("no"), cases=0).gate == "fail"
+    assert "`helper` failed an eval on small" in reservations(candidate)
+    id = lab.propose(candidate).id
+    lab.approve(id, by="the owner", waive=lab.dossier(id).waiver, reason="We run the large one.")
+    assert "helper" in lab.open_activity("shop@live").skills
 
 
 def test_a_rejection_follows_its_candidate():
