@@ -48,6 +48,8 @@ def compare(
         else:
             given += each if isinstance(each, list | tuple) else [each]
     field = None if by is None else fields.field_of(by)
+    if field and len(given) == 1:
+        open_activity(given.pop())  # one version tells no tasks apart, but may be misnamed
     if len(given) == 1 or not (given or field):
         help = "name two or more activities, the baseline first; or `--by llm`, for recorded tasks"
         raise UsageError("there is nothing to compare", help=help)

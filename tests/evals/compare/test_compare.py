@@ -87,6 +87,11 @@ def test_a_reworked_task_is_one_run_that_did_not_pass(orders, field):
     assert "Too few cases to tell, as no decided group is shared" in str(compared)
 
 
+def test_recorded_tasks_are_compared_alike_with_their_one_activity_named(orders):
+    named = lab.compare(orders, VERSIONS[0], by="version")
+    assert named.to_json() == lab.compare(orders, by="version").to_json()
+
+
 def test_the_airline_agents_are_paired_by_task(corpora, tmp_path):
     names = [f"tau2_airline_{agent}.json" for agent in ("gpt-4.1", "gpt-4.1-sft", "gpt-4o")]
     files = [corpora / "tau" / name for name in names]
@@ -118,6 +123,7 @@ def test_pass_k_of_four_trials_agrees_with_the_benchmarks_own(corpora, tmp_path)
     [
         ([], "nothing to compare"),
         (VERSIONS[:1], "nothing to compare"),
+        (["no-such-activity", "--by", "version"], "no-such-activity"),
         (["--by", "sorce"], "did you mean `source`?"),
         (["--by", "llm"], "no task records a `llm`"),
         (["--by", "data.note", "--baseline", "gifts"], "did you mean `gift`?"),
