@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -42,11 +43,14 @@ class TrackedLessons:
         """Each supersedes the current lesson on its topic. A pruned topic stays closed."""
         kept = [each for name in {new.activity for new in lessons} for each in self.all(name)]
         closed = {_topic(each.lesson) for each in kept if each.status == "pruned"}
-        current = [each.lesson for each in kept if each.status == "current"]
-        known, added = {each.id for each in current}, []
+        current = defaultdict(list)
+        for each in kept:
+            if each.status == "current":
+                current[_topic(each.lesson)].append(each.lesson.id)
+        known, added = {id for ids in current.values() for id in ids}, []
         for topic, lesson in {_topic(lesson): lesson for lesson in lessons}.items():
             if lesson.id not in known and topic not in closed:
-                older = {*lesson.supersedes, *(old.id for old in current if _topic(old) == topic)}
+                older = {*lesson.supersedes, *current[topic]}
                 added.append(lesson.model_copy(update={"supersedes": tuple(sorted(older))}))
                 self._log(added[-1])
         return added

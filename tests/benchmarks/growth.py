@@ -22,11 +22,13 @@ import time
 
 import lab
 from lab.cmmn.scenario import run_scenarios
+from lab.host import ScriptedDesk, Submit
 from lab.tracking.lessons import TrackedLessons
 from tests.activity.large import chained_steps, free_steps, reworked_flow
 from tests.benchmarks import growth_inputs as made
 from tests.benchmarks.growth_inputs import CAPPED, SHOP, file, fresh, long_task, orders
 from tests.dmn.test_commands import case as dmn_case
+from tests.host import kit as host_kit
 from tests.workbench.shop import shop
 
 TOLERANCE = 15
@@ -141,6 +143,18 @@ def _(size):
 def _(size):
     record = free_steps(20)[1]
     return lambda: record(size // 20).save(fresh())
+
+
+@case("run: turns of one task", 30)
+def _(size):
+    activity = host_kit.orders(f"[harness]\nmax_turns = {2 * size}\n")
+
+    def run():
+        turns = [*(host_kit.draft(n % 100) for n in range(size)), Submit()]
+        desk = ScriptedDesk({"release": host_kit.RELEASE})
+        assert host_kit.host_of(turns, activity).run(host_kit.ORDER, desk=desk).ending == "released"
+
+    return run
 
 
 @case("append: commits", 100)
