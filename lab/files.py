@@ -34,6 +34,15 @@ def writing(what: str, path: FilePath, help: str | None = None) -> Iterator[None
         raise UsageError(message, Place(fspath(path)), help) from None
 
 
+def keep_outside(sources: Iterable[FilePath | None], *outputs: FilePath | None) -> None:
+    """Results within an activity, a skill or a dataset would become a part of it."""
+    for source in (Path(each).resolve() for each in filter(None, sources)):
+        for output in filter(None, outputs):
+            if source.is_dir() and Path(output).resolve().is_relative_to(source):
+                message = f"the results would lie inside {source}, and change it"
+                raise UsageError(message, Place(fspath(output)), "name a folder outside it")
+
+
 @contextmanager
 def staged(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     """A hidden folder to write `names` in. If nothing fails, they move to `folder`, in order."""

@@ -38,6 +38,11 @@ class Package:
             ) from None
         return cls(files, Path(path).as_posix(), stored=files)
 
+    @property
+    def folder(self) -> Path | None:
+        """Where it was read from, unless that was a store or a scaffold."""
+        return Path(self.origin) if Path(self.origin, folder.MANIFEST).is_file() else None
+
     def save(self, path: FilePath, *, force: bool = False) -> None:
         """Writes it to a new folder, or over its source. `force` also replaces another activity."""
         is_home = Path(path).resolve() == Path(self.origin).resolve()

@@ -15,7 +15,7 @@ from lab.errors import UsageError
 from lab.evals import output
 from lab.evals.compare import comparison, fields
 from lab.evals.compare.comparison import COMPARISON, RUNS, Comparison
-from lab.files import FilePath
+from lab.files import FilePath, keep_outside
 from lab.memory import Dataset
 from lab.tracking.runs import log_run
 from lab.workbench import GatePolicy
@@ -64,6 +64,7 @@ def compare(
     else:
         policy = open_policy(gate)
         named = _named(given, titles)
+        keep_outside([each.folder for each in named.values()], out)
         compared = comparison.of_versions(dataset, named, policy, field)
     if out is not None:
         compared.save(out)

@@ -11,7 +11,7 @@ from lab.distill import distiller, folder
 from lab.distill.proposer import Proposer
 from lab.distill.result import Distillation
 from lab.errors import InputError, Place, UsageError
-from lab.files import FilePath
+from lab.files import FilePath, keep_outside
 from lab.llm import Door
 from lab.memory import Dataset
 
@@ -43,6 +43,7 @@ def distill(
     settings = distiller.Settings(hold_out, support, lossless, seed)
     baseline = open_activity(activity)
     dataset = open_dataset(tasks)
+    keep_outside([baseline.folder], out)
     if out is not None:
         folder.check_vacant(Path(out), baseline, force=force)
     proposer = _proposer(model, policy, rounds, (door or Door()).caching_in(out))

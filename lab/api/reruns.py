@@ -16,7 +16,7 @@ from lab.evals import output
 from lab.evals.rerun import Plan, Rerun, players, run
 from lab.evals.rerun.mocks import load_mocks
 from lab.evals.rerun.result import RUNS
-from lab.files import FilePath
+from lab.files import FilePath, keep_outside
 from lab.host import Context, ScriptedAgent, ports
 from lab.llm import Door
 from lab.memory import Dataset
@@ -61,7 +61,7 @@ def rerun(
     for folder in (skills := _several(skill)):
         opened = opened.set_skill(folder)
 
-    _refuse_writing_into([dataset.path, opened.origin, *skills], [out, door.cache or out])
+    keep_outside([dataset.path, opened.folder, *skills], out, door.cache)
     plan = Plan(
         dataset=dataset,
         activity=opened,
@@ -142,11 +142,3 @@ def _count(option: str, given: int, most: int | None = None) -> int:
         limit = f"from 1 to {most:,}" if most else "at least 1"
         raise UsageError(f"`--{option}` must be {limit}, not {given}")
     return given
-
-
-def _refuse_writing_into(inputs: Iterable[FilePath], outputs: Sequence[FilePath]) -> None:
-    for source in (Path(each).resolve() for each in inputs):
-        for folder in outputs:
-            if source.is_dir() and Path(folder).resolve().is_relative_to(source):
-                message = f"the results would lie inside {source}, and change it"
-                raise UsageError(message, Place(str(folder)), "name a folder outside it")

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 from lab.activity import Activity
 from lab.activity.skills import Skill
 from lab.api.library import open_activity
-from lab.errors import Place, UsageError
+from lab.errors import UsageError
 from lab.evals import shadow, statistics
 from lab.evals.shadow import EvalResult, SkillComparison, comparison, results, skills
-from lab.files import FilePath
+from lab.files import FilePath, keep_outside
 from lab.llm import Door
 from lab.progress import Progress
 from lab.tracking.runs import log_run
@@ -142,8 +142,7 @@ def _evaluate(
     )
     opened = [open_skill(each, suite.skill_name) for each in given]
     door = (door or Door()).caching_in(out)
-    for skill in opened:
-        _refuse_writing_into(skill, out, door.cache)
+    keep_outside([skill.folder for skill in opened], out, door.cache)
     return shadow.evaluate(
         suite,
         opened,
@@ -154,12 +153,3 @@ def _evaluate(
         concurrency=door.concurrency,
         progress=progress,
     )
-
-
-def _refuse_writing_into(skill: Skill, *folders: FilePath | None) -> None:
-    for folder in filter(None, folders):
-        if Path(folder).resolve().is_relative_to(Path(skill.folder).resolve()):
-            message = (
-                "results inside the skill would change its hash, and the model could read them"
-            )
-            raise UsageError(message, Place(str(folder)), "name a folder outside the skill")

@@ -11,6 +11,7 @@ import polars as pl
 
 from lab.activity import Activity
 from lab.display import drawn, explored
+from lab.files import keep_outside
 from lab.memory import Dataset
 from lab.workbench import results_folder
 from lab.workbench.changes import FAILURE_CHANGES, WIN_CHANGES
@@ -130,6 +131,7 @@ class Replay:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes `verdict.json`, the frames as Parquet, and the two models for `lab explain`."""
+        keep_outside([self.baseline.folder, self.candidate.folder], folder)
         frames = (self.attempts, self.concerns, self.coverage)
         results_folder.write(Path(folder), self.verdict, frames, (self.baseline, self.candidate))
 

@@ -92,6 +92,23 @@ def test_recorded_tasks_are_compared_alike_with_their_one_activity_named(orders)
     assert named.to_json() == lab.compare(orders, by="version").to_json()
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compare {tasks} {own} {own}",
+        "replay {tasks} --baseline {own} --candidate {own}",
+        "gate {tasks} --baseline {own} --candidate {own}",
+        "distill {tasks} --activity {own}",
+    ],
+)
+def test_no_results_become_part_of_an_activity(cli, orders, tmp_path, command):
+    desk().save(own := tmp_path / "own")
+    words = (word.format(tasks=orders.path, own=own) for word in command.split())
+    done = cli(*words, "--out", own / "runs")
+    assert done.code == 2 and "would lie inside" in done.err
+    assert not (own / "runs").exists()
+
+
 def test_the_airline_agents_are_paired_by_task(corpora, tmp_path):
     names = [f"tau2_airline_{agent}.json" for agent in ("gpt-4.1", "gpt-4.1-sft", "gpt-4o")]
     files = [corpora / "tau" / name for name in names]

@@ -151,5 +151,5 @@ def test_bad_usage_exits_2_and_leaves_no_earlier_pass(bench, options, cause):
 
 def test_results_cannot_go_into_the_skill(bench):
     bench.write(*sums(1))
-    with pytest.raises(lab.LabError, match="would change its hash"):
+    with pytest.raises(lab.LabError, match="would lie inside"):
         lab.eval_skill(bench.evals, bench.skill, "openai/a", out=bench.skill / "o", door=bench.door)
