@@ -39,7 +39,7 @@ class Ruling:
 
     @property
     def reason(self) -> str:
-        return "; ".join(objection.reason for objection in self.objections)
+        return "; ".join(dict.fromkeys(objection.reason for objection in self.objections))
 
 
 class Recorder(Recording):

@@ -47,6 +47,12 @@ def _wins(rerun: Rerun) -> Iterator[str]:
     if (rates := rerun.rates)["wins_kept"].total:
         yield f"Wins broken: {rates['wins_broken']}"
         yield from _listed(rerun, "broke")
+        effects = [tool.effect for tool in rerun.plan.activity.manifest.tools.values()]
+        if rerun.wins["broke"] and len(effects) > 1 and "read" not in effects:
+            yield (
+                "  Every tool is declared to write, so even another look-up breaks a win. To "
+                "declare a read: lab amend ACTIVITY --set tools.NAME.effect read --out ACTIVITY"
+            )
         yield f"Wins kept: {rates['wins_kept']}{_rest(rerun.wins, 'undecided', 'error')}"
 
 

@@ -95,6 +95,12 @@ def test_doing_nothing_keeps_no_win(replaying):
     assert outcomes(result) == {("won", 1): "broke", ("only-talked", 1): "undecided"}
 
 
+def test_a_scaffold_that_knows_no_reads_says_how_to_declare_one(chats, rerun, replaying):
+    result = rerun(lab.scaffold(chats[0]), ScriptedAgent([Submit()]), tasks=chats[0], only="won")
+    assert "tools.NAME.effect read" in str(result)
+    assert "tools.NAME.effect read" not in str(replaying("won", Submit()))
+
+
 def test_a_win_of_the_group_judges_a_failure_only_in_the_same_world(replaying):
     result = replaying(["gave-up", "other-world"], LOOK, CANCEL)
     assert outcomes(result) == {("gave-up", 1): "fixed", ("other-world", 1): "undecided"}
