@@ -14,6 +14,9 @@ PAGES = [
     "CHANGELOG.md",
     *sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("datasets/*/README.md")),
 ]
+# What the pages mean where they speak of a refund desk.
+REFUND = ROOT / "tests" / "activity" / "refund"
+REFUND_CASE = ROOT / "tests" / "cmmn" / "scenarios" / "refund.cmmn"
 
 
 class Block(NamedTuple):

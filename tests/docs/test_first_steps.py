@@ -1,6 +1,7 @@
 """What a newcomer types first."""
 
 import tomllib
+from pathlib import Path
 
 from tests.docs.pages import ROOT
 
@@ -20,3 +21,11 @@ def test_an_import_without_a_format_asks_for_one(cli, tmp_path):
 def test_traces_given_as_a_dataset_are_to_be_imported_and_not_overwritten(cli):
     done = cli("info", CHATS)
     assert done.code == 2 and f"lab import FORMAT {CHATS} --into FOLDER" in done.err
+
+
+def test_the_gate_takes_the_options_of_its_siblings(reader):
+    gate = "lab gate runs/tasks --baseline baseline --candidate candidate --out plain --no-report"
+    reader.type(f"{gate} --jobs 2 --scheduler cluster")
+    assert reader.code == 2 and "cannot go with `scheduler`" in reader.out
+    reader.shell(f"{gate} --jobs 1")
+    assert "Tracked as run" in reader.out and not Path("plain/report.html").exists()
