@@ -15,10 +15,11 @@ def bar(doing: str, then: str | None = None) -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich import progress
     from rich.console import Console
+    from rich.progress import Progress as Bar
 
-    with progress.Progress(console=Console(stderr=True), transient=True) as shown:
+    console = Console(stderr=True)
+    with Bar(console=console, transient=True, disable=not console.is_terminal) as shown:
         job = shown.add_task(doing, total=None)
 
         def show(done: int, total: int) -> None:

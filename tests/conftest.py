@@ -8,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 from lab.cli import main
+from tests.llm.server import Server
+from tests.tracking.stores import empty_store, store  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 
@@ -48,3 +50,10 @@ def cli():
         return Outcome(code, out.getvalue(), err.getvalue())
 
     return run
+
+
+@pytest.fixture
+def server():
+    """A scripted model server."""
+    with Server() as running:
+        yield running

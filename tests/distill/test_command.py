@@ -3,7 +3,6 @@ import json
 import pytest
 
 import lab
-from tests.tracking.stores import empty_store, store  # noqa: F401
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def test_the_folder_goes_through_the_gate(cli, distill, refunds, tmp_path):
     assert cli(*replay, "--gate", out / "gate.toml", "--candidate", baseline.origin).code == 1
 
 
-def test_distilling_twice_adds_nothing(distill, store):  # noqa: F811
+def test_distilling_twice_adds_nothing(distill, store):
     assert "New lessons: none" not in distill().out
     lessons, proposals = lab.lessons(), lab.proposals()
     assert "New lessons: none" in distill().out

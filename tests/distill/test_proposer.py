@@ -6,13 +6,6 @@ import lab
 from lab.activity.provenance import mined_from
 from lab.llm import Door
 from tests.distill.planted import history
-from tests.llm.server import Server
-
-
-@pytest.fixture
-def server():
-    with Server() as running:
-        yield running
 
 
 def proposing(*increments, **fields):

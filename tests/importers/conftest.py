@@ -5,7 +5,6 @@ import json
 import pytest
 
 from lab.api.datasets import import_traces
-from tests.tracking.stores import empty_store, store  # noqa: F401
 
 
 @pytest.fixture

@@ -3,9 +3,8 @@ import pytest
 import lab
 from tests.browser import browser, visit
 from tests.report import kit
-from tests.tracking.stores import empty_store, store
 
-__all__ = ["browser", "empty_store", "store", "visit"]
+__all__ = ["browser", "visit"]
 
 
 def mixed(word, tmp_path_factory):

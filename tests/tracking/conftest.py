@@ -6,7 +6,6 @@ import pytest
 
 import lab
 from tests.tracking.kit import BASE, record
-from tests.tracking.stores import empty_store, store  # noqa: F401
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +14,7 @@ def history(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def installed(empty_store, tmp_path_factory):  # noqa: F811
+def installed(empty_store, tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     shutil.copyfile(empty_store, folder / "mlflow.db")
     with pytest.MonkeyPatch.context() as patch:

@@ -2,10 +2,6 @@ import pytest
 
 import lab
 from tests.evals.rerun.desk import MENDED, clerk, desk, record
-from tests.llm.conftest import server
-from tests.tracking.stores import empty_store, store
-
-__all__ = ["empty_store", "server", "store"]
 
 
 @pytest.fixture(scope="session")
