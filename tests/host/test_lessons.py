@@ -3,9 +3,8 @@
 import pytest
 from pydantic import ValidationError
 
-from lab.distill.lessons import Source, check_evidence, drawn
+from lab.distill.lessons import Source, new_lesson, unfounded
 from lab.distill.observations import lessons_of_task
-from lab.errors import InputError
 from lab.memory import Governance
 from tests.host.kit import ORDER, draft, host_of, of
 
@@ -20,16 +19,19 @@ def rejected(into, **ports):
 def citing(*ids):
     evidence = [("t", id) for id in ids]
     source = Source(trigger="batch")
-    return drawn("订单", "verdict", "price", "Ask more.", evidence, source=source, confidence=1)
+    return new_lesson(
+        "订单", "verdict", "price", "Ask more.", evidence, source=source, confidence=1
+    )
 
 
 def test_a_lesson_cites_the_entry_that_taught_it(tmp_path):
     task, dataset = rejected(tmp_path / "d")
     (lesson,) = lessons_of_task("订单", task.entries, dataset)
     assert lesson.evidence == (of(task, "verdict")[0].id,)
-    check_evidence([lesson], dataset)
-    with pytest.raises(InputError, match="`made-up`, which is not in the dataset"):
-        check_evidence([citing(*lesson.evidence, "made-up")], dataset)
+    invented = citing(*lesson.evidence, "made-up")
+    assert unfounded([lesson, invented], dataset) == {
+        invented.id: "the entry `made-up` is not in the dataset"
+    }
     with pytest.raises(ValidationError):
         citing()
 
@@ -37,5 +39,5 @@ def test_a_lesson_cites_the_entry_that_taught_it(tmp_path):
 def test_a_task_that_is_not_learnable_teaches_nothing(tmp_path):
     task, dataset = rejected(tmp_path / "d", marks=Governance(learnable=False))
     assert lessons_of_task("订单", task.entries, dataset) == []
-    with pytest.raises(InputError, match="is not learnable"):
-        check_evidence([citing(of(task, "verdict")[0].id)], dataset)
+    (refusal,) = unfounded([citing(of(task, "verdict")[0].id)], dataset).values()
+    assert refusal.endswith("is not learnable")
