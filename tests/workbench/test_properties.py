@@ -12,7 +12,7 @@ from lab.workbench.replaying import Screening
 from lab.workbench.spreading import Spread
 from tests.cmmn.random_models import random_case
 from tests.workbench.random_books import random_bookkeeping, random_books
-from tests.workbench.shop import dmn_xml, edited, shop, two_ways_in, win, wins
+from tests.workbench.shop import dmn_xml, edited, on_part, shop, two_ways_in, win, wins
 
 CONTRACT = """
 name = "random"
@@ -198,9 +198,28 @@ def test_models_that_disagree_on_what_a_tool_does_play_apart(stored):
     run.step("draft")
     old = shop(requires={"draft": "count(results) = 0"})
     new = edited(old, "activity.toml", 'effect = "read"', 'effect = "write"')
-    assert lab.replay(stored(win(run)), old, new).wins["lost"] == 1
+    tasks = stored(win(run))
+    assert lab.replay(tasks, old, new).wins["lost"] == 1
+    assert lab.replay(tasks, new, old).wins["regained"] == 1
 
 
 def test_a_step_with_a_second_way_in_is_not_held_to_the_first(stored):
     old, new = (two_ways_in(first, "2 = 2") for first in ("1 = 1", "1 = 2"))
     assert lab.replay(stored(*wins(shop(), 1)), old, new).wins["kept"] == 1
+
+
+def test_a_refused_step_hits_no_row_that_only_its_start_would(stored):
+    def capped(cap):
+        request = on_part("caseFileItem", "f_draft", "update")
+        milestone = (
+            '<planItem id="m" definitionRef="M"><entryCriterion sentryRef="if"/></planItem>'
+            f'<sentry id="if">{request}<ifPart><condition>Big</condition></ifPart></sentry>'
+            '<milestone id="M" name="Asked"/></casePlanModel>'
+        )
+        model = shop(requires={"draft": f"args.n < {cap}"}, decisions={"Big": ("1", {"-": "true"})})
+        return edited(model, "case.cmmn", "</casePlanModel>", milestone)
+
+    run = lab.Recorder(capped(2), task="t")
+    assert not run.step("draft", {"n": 5})
+    coverage = lab.replay(stored(win(run)), capped(2), capped(1)).coverage
+    assert coverage.filter(kind="row")["count"].item() == 0

@@ -96,3 +96,12 @@ def test_a_doubt_about_the_models_state_outlasts_a_rejection(stored):
     run.submit()
     run.reject()
     assert changes(lab.replay(stored(win(run)), OLD, new), "t") == ["unknown", "unknown"]
+
+
+def test_the_first_step_of_a_rework_belongs_to_it(stored):
+    run = lab.Recorder(task="t")
+    run.submit()
+    run.reject()
+    run.step("lookup")
+    new = shop(contract=LINES, requires={"lookup": "false"})
+    assert changes(lab.replay(stored(win(run)), OLD, new), "t") == ["missed", "lost"]
