@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -40,6 +41,7 @@ def eval_skill(
         evals, [skill], [model], out, judge, repeats, cases, constrain, door, progress
     )
     if out is not None:
+        result = replace(result, folder=Path(out))
         result.save(out)
         if track:
             track_eval(result, Path(out))

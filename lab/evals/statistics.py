@@ -142,8 +142,11 @@ def _pairs(runs: pl.DataFrame, baseline: str | None) -> Iterator[tuple[str, str,
     variants = runs["variant"].unique(maintain_order=True).to_list()
     tallies = _tallies(runs, "variant", "group")
     of = {name: tallies.filter(variant=name).drop("variant") for name in variants}
-    against = [(baseline, other) for other in variants if baseline in of and other != baseline]
-    for base, other in combinations(variants, 2) if baseline is None else against:
+    if baseline is None:
+        pairs = list(combinations(variants, 2))
+    else:
+        pairs = [(baseline, other) for other in variants if baseline in of and other != baseline]
+    for base, other in pairs:
         yield base, other, _join(of[base], of[other])
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import lab
 from lab.host import Do, Submit, Write
+from lab.report.package.summary import summary
 from tests.evals.shadow.kit import doubling, reply, sums, write_skill
 from tests.llm.server import Server
 from tests.tracking.kit import BASE, SAFE, STRICT, capped, gate, live, mlflow_client, runs_of
@@ -147,8 +148,9 @@ def test_a_skill_is_released_on_an_eval_and_a_failed_one_cannot_be_withheld(tmp_
             named = f"{model}@{server.url}"
             return lab.eval_skill(tmp_path / "evals.json", candidate, named, out=model, **options)
 
-    assert evaluate("large", doubling).gate == "pass"
-    assert lab.gate("tasks", BASE, candidate, out="out", evidence="large", report=False)
+    passed = evaluate("large", doubling)
+    result = lab.gate("tasks", BASE, candidate, out="out", evidence=passed, report=False)
+    assert result and "on large: 20 of 20 pass" in summary(result, None).decode()
     assert not reservations(candidate)
     assert evaluate("small", lambda _: reply("no"), cases=0).gate == "fail"
     assert "`helper` failed an eval on small" in reservations(candidate)

@@ -31,6 +31,7 @@ def field_of(given: str) -> str:
 def variants(dataset: Dataset, field: str) -> pl.DataFrame:
     """Each `task` and its `variant`, in the order of the recording."""
     starts = dataset.scan(True).filter(_type == "start")
+    names: dict[str, str | None]
     if field == "skill":
         # A skill is stamped on the entries that follow its loading.
         latest = dataset.scan().filter(_type != "signal").sort("seq").group_by("task")

@@ -82,7 +82,7 @@ class Standings:
     @property
     def metrics(self) -> dict[str, float]:
         """Flat, under names that MLflow takes. A variant's number keeps like names apart."""
-        found = {}
+        found: dict[str, float] = {}
         for number, row in enumerate(self.table.iter_rows(named=True), 1):
             variant = row.pop("variant")
             name = f"{number}_" + re.sub(r"[^\w-]+", "_", variant)[:100]

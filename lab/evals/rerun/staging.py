@@ -130,7 +130,7 @@ class Stage:
             agent=self.seat,
             llm=self.seat,
             tools=self,
-            ledger=self,  # type: ignore[arg-type]
+            ledger=self,
             reviewers=self._reviewers,
             clock=self._clock,
             marks=_marks(recording.entries),

@@ -13,6 +13,7 @@ import polars as pl
 
 from lab.activity.skills import SKILL_FILE
 from lab.display import drawn
+from lab.errors import UsageError
 from lab.evals import output
 from lab.evals.shadow import summary
 from lab.files import FilePath
@@ -129,6 +130,8 @@ class EvalResult:
     evals: EvalsStamp
     repeats: int
     trials: tuple[Trial, ...]
+    folder: Path | None = None
+    """The `out` that it was written to."""
 
     _repr_html_ = drawn
 
@@ -202,10 +205,18 @@ class EvalResult:
         derived = ("gate", "reasons", "cases", "counts", "not_graded", "loaded", "partial")
         head = {"kind": KIND, "format": FORMAT} | {name: getattr(self, name) for name in derived}
         stored = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        del stored["folder"]
         return head | dict(msgspec.to_builtins(stored))
 
     def save(self, folder: FilePath) -> None:
         output.write(Path(folder), EVAL, self.to_json(), {TRIALS: self.frame})
+
+    def __fspath__(self) -> str:
+        """So that it can be given to a gate as `evidence`."""
+        if self.folder is None:
+            help = "give `lab.eval_skill` an `out`, or `save` this result and name that folder"
+            raise UsageError("a gate reads an eval from its folder, and this has none", help=help)
+        return str(self.folder)
 
     def __repr__(self) -> str:
         return "\n".join(summary.lines(self))

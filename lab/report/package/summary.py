@@ -29,6 +29,7 @@ def summary(result: Replay, unbuilt: str | None) -> bytes:
         ),
         *_listed("Rules", _rules(result), result.by_rule.height),
         *_listed("Changes", _changes(result), len(result.differences)),
+        *_listed("Re-runs and evals", _evidence(result), len(result.evidence)),
         *_listed("Waivers", _waivers(result), len(result.policy.accept)),
         f"**The report was not built.** {_code(unbuilt)}" if unbuilt else f"See `{PAGE}` for more.",
     ]
@@ -72,6 +73,10 @@ def _rules(result: Replay) -> list[str]:
 
 def _changes(result: Replay) -> list[str]:
     return [f"{d.status.capitalize()}: {_prose(d.text)}" for d in result.differences[:_SHOWN]]
+
+
+def _evidence(result: Replay) -> list[str]:
+    return [_prose(sentence(each.text)) for each in result.evidence[:_SHOWN]]
 
 
 def _waivers(result: Replay) -> list[str]:
