@@ -19,6 +19,7 @@ from lab.files import FilePath, keep_outside
 from lab.memory import Dataset
 from lab.tracking.runs import log_run
 from lab.workbench import GatePolicy
+from lab.workbench.spreading import Spread
 
 Given: TypeAlias = Activity | FilePath
 
@@ -31,6 +32,8 @@ def compare(
     gate: GatePolicy | FilePath | None = None,
     out: FilePath | None = None,
     track: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Comparison:
     """Replays several versions in one pass, against the first; or compares recorded tasks `by`.
 
@@ -65,7 +68,7 @@ def compare(
         policy = open_policy(gate)
         named = _named(given, titles)
         keep_outside([each.folder for each in named.values()], out)
-        compared = comparison.of_versions(dataset, named, policy, field)
+        compared = comparison.of_versions(dataset, named, policy, field, Spread(jobs, scheduler))
     if out is not None:
         compared.save(out)
         if track:

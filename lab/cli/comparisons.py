@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lab.cli.options import AsJson, GateOption, Out, Tasks, Track
+from lab.cli.options import AsJson, GateOption, JobsOption, Out, SchedulerOption, Tasks, Track
 from lab.cli.printing import print_json
 from lab.cli.selection import Selection, selecting
 
@@ -30,6 +30,8 @@ def compare(
     out: Out = Path("runs/compare"),
     as_json: AsJson = False,
     track: Track = True,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Compare versions of an activity in one replay, or recorded tasks --by a field.
 
@@ -40,7 +42,15 @@ def compare(
     clear(out)
     tasks = selection.open(dataset)
     compared = compare(
-        tasks, activities or [], by=by, baseline=baseline, gate=gate, out=out, track=False
+        tasks,
+        activities or [],
+        by=by,
+        baseline=baseline,
+        gate=gate,
+        out=out,
+        track=False,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     if as_json:
         print_json(compared.to_json())

@@ -15,8 +15,8 @@ WORD, NUMBER, STRING, QUOTED, SYMBOL, END = "word", "number", "string", "quoted"
 # The grammar lets a name hold nearly any character beyond ASCII. Punctuation is left out here, so
 # that `x＞3` is an error and not a name. Spelled as what is excluded, which compiles far faster.
 _PUNCTUATION = (
-    "\u00a1-\u00b4\u00b6\u00b8-\u00bf\u00d7\u00f7\u200b\u2010-\u203e\u2190-\u22ff"
-    "\u3001-\u3004\u3008-\u301f\ufeff\uff01-\uff0f\uff1a-\uff20\uff3b-\uff3e\uff5b-\uff65"
+    "\u00a1-\u00a9\u00ab-\u00b4\u00b6\u00b8\u00b9\u00bb-\u00bf\u00d7\u00f7\u200b\u2010-\u203e\u2190-\u22ff"
+    "\u3001-\u3004\u3008-\u301f\ufeff\uff01-\uff0f\uff1a-\uff20\uff3b-\uff3e\uff5b-\uff64"
 )
 _LETTER = rf"[^\s\x00-/:->@\[-^`{{-\x7f{_PUNCTUATION}]"
 STRING_FORM = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""

@@ -286,3 +286,10 @@ def test_the_calendar_agrees_with_pythons(start, end):
         feel.evaluate("[b - a, a + (b - a), a.weekday, week of year(a), a < b]", variables)
         == expected
     )
+
+
+def test_every_letter_that_python_allows_in_a_name_reads_back():
+    letters = "".join(c for c in map(chr, range(0x10000)) if f"a{c}".isidentifier())
+    for start in range(0, len(letters), 500):
+        value = {"n" + letters[start : start + 500]: 1}
+        assert feel.evaluate(feel.show(value)) == value

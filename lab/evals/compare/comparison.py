@@ -22,6 +22,7 @@ from lab.text import printable
 from lab.workbench import GatePolicy, Replay
 from lab.workbench.history import real
 from lab.workbench.replaying import Screening
+from lab.workbench.spreading import Spread
 
 COMPARISON = "comparison.json"
 RUNS = "runs.parquet"
@@ -113,11 +114,15 @@ class Comparison:
 
 
 def of_versions(
-    dataset: Dataset, activities: Mapping[str, Activity], policy: GatePolicy, by: str | None
+    dataset: Dataset,
+    activities: Mapping[str, Activity],
+    policy: GatePolicy,
+    by: str | None,
+    spread: Spread,
 ) -> Comparison:
     """The first is the baseline. What history cannot judge is in the total, and never passes."""
     (first, baseline), *others = activities.items()
-    screening = Screening(dataset, baseline, list(activities.values()))
+    screening = Screening(dataset, baseline, list(activities.values()), spread=spread)
     accepted = {acceptance.id for acceptance in policy.accept}
     passed = pl.when(_label == "win").then(pl.col("candidate") == "green").otherwise("blocks")
     runs = pl.concat(

@@ -61,7 +61,7 @@ def test_each_check_tells_right_from_wrong(bench, checks, right, wrong):
         (f"Sure! {json.dumps(reply('a'))}", "not JSON"),
         ('{"action": "ask", "action": "reply", "payload": {"text": "a"}}', "stands twice"),
         ('{"action": "reply", "payload": {"text": "a"}, "confidence": NaN}', "not JSON"),
-        pytest.param("[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("[" * 5000 + "]" * 5000, "nested too deeply", id="deep"),
     ],
 )
 def test_an_answer_that_breaks_the_contract_fails(bench, answer, cause):
