@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from lab.api.reports import NOTEBOOKS
-from lab.errors import Place, UsageError
+from lab.files import replace_files, writing
 
 _OFFLINE = (
     "--LabApp.news_url=None",
@@ -25,21 +23,14 @@ _SETTINGS = Path(__file__).parent / "jupyter"
 def copy_notebooks(workspace: Path) -> dict[str, bool]:
     """For each notebook, whether it was copied. A file of its name is never replaced."""
     copied = {}
-    try:
+    with writing("the workspace", workspace, "name another with `--workspace`"):
         workspace.mkdir(parents=True, exist_ok=True)
         for notebook in sorted(NOTEBOOKS.glob("*.ipynb")):
             copy = workspace / notebook.name
             copied[notebook.name] = not (copy.exists() or copy.is_symlink())
             if copied[notebook.name]:
                 # Half a copy would pass for the user's own, and stay.
-                with tempfile.TemporaryDirectory(dir=workspace, prefix=".") as staging:
-                    shutil.copyfile(notebook, staged := Path(staging, notebook.name))
-                    staged.rename(copy)
-    except OSError as error:
-        message = f"cannot write the workspace: {error.strerror}"
-        raise UsageError(
-            message, Place(str(workspace)), "name another with `--workspace`"
-        ) from None
+                replace_files(workspace, {notebook.name: notebook.read_bytes()})
     return copied
 
 

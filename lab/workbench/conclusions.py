@@ -11,8 +11,8 @@ import msgspec
 from lab import feel
 from lab.activity import Rule
 from lab.memory import jsontext
+from lab.text import clipped
 from lab.workbench.findings import Finding
-from lab.workbench.readings import clipped
 
 
 class _Submission(msgspec.Struct):

@@ -15,10 +15,11 @@ from lab.display import drawn
 from lab.engine import Engine, Evaluation, Trace
 from lab.memory import Dataset, Entry
 from lab.paradigm import Transition
+from lab.text import clipped
 from lab.workbench.changes import Comparer
 from lab.workbench.findings import Finding
 from lab.workbench.player import Played, Player
-from lab.workbench.readings import clipped, readings
+from lab.workbench.readings import readings
 from lab.workbench.scoring import attempts_with_findings
 from lab.workbench.tape import Tape, existing_steps, make_tape
 

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from lab.activity.review import Problem
+from lab.text import counted, first_few
 from lab.workbench.policy import GatePolicy
 
 Gate: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -112,10 +113,10 @@ def _catches(attempts: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
         yield Reason("fail", "min_caught", text, "tighten the candidate, or lower `min_caught`")
     named = failures.filter(pl.col("task").is_in(list(policy.must_catch)))
     if missed := named.filter(~pl.col("blocks"))["task"].unique(maintain_order=True).to_list():
-        text = f"It does not catch what `must_catch` names: {_some(missed)}"
+        text = f"It does not catch what `must_catch` names: {first_few(missed)}"
         yield Reason("fail", "must_catch", text, "add a rule that blocks each")
     if absent := sorted(set(policy.must_catch) - set(named["task"])):
-        text = f"`must_catch` names what is no failure in this dataset: {_some(absent)}"
+        text = f"`must_catch` names what is no failure in this dataset: {first_few(absent)}"
         yield Reason(
             "fail", "must_catch", text, "correct the ids, or replay the dataset that has them"
         )
@@ -195,7 +196,7 @@ def _history(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
     )
     if tasks := astray["task"].unique(maintain_order=True).to_list():
         count = counted(len(tasks), "task")
-        text = f"The baseline does not reproduce {count} recorded under it: {_some(tasks)}"
+        text = f"The baseline does not reproduce {count} recorded under it: {first_few(tasks)}"
         yield Reason(
             "inconclusive",
             "unreproduced",
@@ -215,12 +216,3 @@ def _differences(differences: Sequence[SortedDifference]) -> Iterator[Reason]:
             lead, remedy = wording[difference.status]
             accept = f"{difference.remedy or remedy}, or accept `{difference.id}` in the gate file"
             yield Reason("inconclusive", difference.status, f"{lead}: {difference.text}", accept)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _some(tasks: Sequence[str]) -> str:
-    rest = f" and {len(tasks) - 3:,} more" if len(tasks) > 3 else ""
-    return ", ".join(tasks[:3]) + rest

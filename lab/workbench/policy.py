@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from os import PathLike
 from pathlib import Path
 from typing import Annotated, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from lab.errors import InputError, Place
+from lab.errors import InputError
+from lab.files import FilePath, reading
 from lab.tomlfile import parse_toml
 
 _Words: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -39,11 +39,7 @@ class GatePolicy(BaseModel):
     accept: tuple[Acceptance, ...] = ()
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        try:
+    def load(cls, path: FilePath) -> Self:
+        with reading("the gate file", path):
             data = Path(path).read_bytes()
-        except OSError as error:
-            raise InputError(
-                f"cannot read the gate file: {error.strerror}", Place(str(path))
-            ) from None
         return parse_toml(data, str(path), cls, InputError)

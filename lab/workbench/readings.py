@@ -8,8 +8,8 @@ from lab import feel
 from lab.activity import Rule
 from lab.engine import TaskView
 from lab.feel import tree
+from lab.text import clipped, one_line
 
-_WIDTH = 120
 _CONNECTIVES = (
     *(tree.And, tree.Or, tree.Compare, tree.Between, tree.Arithmetic),
     *(tree.Negate, tree.If, tree.Interval, tree.List),
@@ -54,7 +54,7 @@ def _operands(expression: feel.Expression, view: TaskView) -> Iterator[tuple[str
             outer = feel.reads_of(node) - feel.reads_of(node.iterations[0].source)
             yield from ((".".join(path), _shown(_path(path), view)) for path in sorted(outer))
         elif feel.reads_of(node) and node.span:
-            yield " ".join(expression.text[slice(*node.span)].split()), _shown(node, view)
+            yield one_line(expression.text[slice(*node.span)]), _shown(node, view)
 
 
 def _path(path: feel.Path) -> tree.Node:
@@ -72,7 +72,3 @@ def _shown(node: tree.Node, view: TaskView) -> str:
     if node == tree.Name("results"):
         value = [result["step"] for result in value]
     return clipped(feel.show(value))
-
-
-def clipped(text: str, width: int = _WIDTH) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import polars as pl
 
 from lab.activity import Activity
 from lab.display import drawn, explored
-from lab.files import keep_outside
+from lab.files import FilePath, keep_outside
 from lab.memory import Dataset
 from lab.workbench import results_folder
 from lab.workbench.changes import FAILURE_CHANGES, WIN_CHANGES
@@ -129,7 +128,7 @@ class Replay:
         """Replays one task again, uncached, and tells each finding with the values behind it."""
         return explain(self.dataset, self.baseline, self.candidate, task)
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: FilePath) -> None:
         """Writes `verdict.json`, the frames as Parquet, and the two models for `lab explain`."""
         keep_outside([self.baseline.folder, self.candidate.folder], folder)
         frames = (self.attempts, self.concerns, self.coverage)

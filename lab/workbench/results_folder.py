@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import polars as pl
 from lab.activity import Activity
 from lab.activity.folder import MANIFEST, read_folder
 from lab.errors import InputError, Place, UsageError
+from lab.files import staged, writing
 from lab.memory import Dataset
 
 VERDICT = "verdict.json"
@@ -30,11 +30,7 @@ def sources(dataset: Dataset, baseline: Activity, candidate: Activity) -> dict[s
         }
 
     return {
-        "dataset": {
-            "path": str(dataset.path.resolve()),
-            "version": dataset.version,
-            "selection": dataset.selection,
-        },
+        "dataset": dataset.citation,
         "baseline": named(baseline),
         "candidate": named(candidate),
     }
@@ -45,10 +41,8 @@ def retract(folder: Path) -> None:
     if (folder / MANIFEST).is_file():
         message = "the results would become part of this activity"
         raise UsageError(message, Place(str(folder)), "give `--out` a folder of its own")
-    try:
+    with writing("the results", folder):
         (folder / VERDICT).unlink(missing_ok=True)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def write(
@@ -59,22 +53,17 @@ def write(
 ) -> None:
     """The verdict goes last, so that a folder that has one is whole."""
     retract(folder)
-    try:
+    with writing("the results", folder):
         folder.mkdir(parents=True, exist_ok=True)
         for model in models:
             if not (copy := _model_folder(folder, model.hash)).exists():
                 model.save(copy)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as name:
-            staging = Path(name)
+        with staged(folder, (*FRAMES, VERDICT)) as staging:
             for file, frame in zip(FRAMES, frames, strict=True):
                 frame.write_parquet(staging / file)
             (staging / VERDICT).write_text(
                 json.dumps(verdict, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
             )
-            for file in (*FRAMES, VERDICT):
-                (staging / file).replace(folder / file)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def read(folder: Path) -> tuple[Dataset, Activity, Activity]:
@@ -114,7 +103,3 @@ def _read_model(folder: Path, hash: str, origin: str) -> Activity:
 
 def _model_folder(folder: Path, hash: str) -> Path:
     return folder / "models" / hash[:12]
-
-
-def _unwritable(folder: Path, error: OSError) -> UsageError:
-    return UsageError(f"cannot write the results: {error.strerror}", Place(str(folder)))

@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from typing import TypeVar
 
 from lab.errors import UsageError
 from lab.memory.shards import Shard
+from lab.progress import bar
 
 Result = TypeVar("Result")
 
@@ -132,10 +134,7 @@ def _bar(total: int) -> Iterator[Callable[[], None]]:
     if total == 1:
         yield lambda: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        job = bar.add_task("Replaying", total=total)
-        yield lambda: bar.advance(job)
+    done = count(1)
+    with bar("Replaying") as show:
+        show(0, total)
+        yield lambda: show(next(done), total)

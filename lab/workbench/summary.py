@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from lab.workbench.gate import counted
-from lab.workbench.readings import clipped
+from lab.text import clipped, counted
 
 if TYPE_CHECKING:
     from lab.workbench.result import Replay

@@ -12,9 +12,10 @@ import polars as pl
 
 from lab.activity import Activity
 from lab.activity.rules import digest_of
+from lab.text import counted
 from lab.workbench import exercise
 from lab.workbench.evidence import EvalRecord, Exhibit, RerunRecord, Run, drawn
-from lab.workbench.gate import Evidence, Reason, Setback, SortedDifference, counted
+from lab.workbench.gate import Evidence, Reason, Setback, SortedDifference
 from lab.workbench.policy import GatePolicy
 
 
