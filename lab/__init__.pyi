@@ -25,6 +25,7 @@ from .api.proposals import proposals as proposals
 from .api.proposals import propose as propose
 from .api.proposals import reject as reject
 from .api.proposals import replay_proposal as replay_proposal
+from .api.regression_cases import add_regression_case as add_regression_case
 from .api.replays import diff as diff
 from .api.replays import explain as explain
 from .api.replays import replay as replay
@@ -34,7 +35,6 @@ from .api.reruns import rerun as rerun
 from .api.runs import audit as audit
 from .api.runs import run as run
 from .api.runs import simulate as simulate
-from .api.regression_cases import add_regression_case as add_regression_case
 from .api.skills import compare_skills as compare_skills
 from .api.skills import eval_skill as eval_skill
 from .api.testing import assert_gate as assert_gate
