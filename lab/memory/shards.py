@@ -12,6 +12,8 @@ from lab.memory.table import Snapshot
 ROWS = 500_000
 BYTES = 16 * 2**20
 """A shard closes at this many input entries, or at this much compressed data."""
+_WHOLE = 4
+"""A dataset of up to this many times `ROWS` stays whole: to cut it costs more than it saves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +35,13 @@ class Shard:
 def cut(snapshot: Snapshot, chosen: pl.Series | None) -> list[Shard]:
     """At least one shard. Tasks keep their order, and take their late entries with them."""
     snapshot = replace(snapshot, root=snapshot.root.absolute(), files=tuple(snapshot.inputs()))
-    groups = list(_groups(snapshot))
-    if len(groups) < 2:
+    sizes = {
+        file: (snapshot.scan([file]).select(pl.len()).collect().item(), _bytes(snapshot, file))
+        for file in snapshot.files
+    }
+    if len(list(_groups(sizes, ROWS * _WHOLE))) < 2:
         return [Shard(snapshot, chosen)]
+    groups = list(_groups(sizes, ROWS))
     places = pl.concat(
         snapshot.scan(files)
         .select(pl.col("task").rle().struct.field("value").alias("task"), group=pl.lit(number))
@@ -56,14 +62,17 @@ def cut(snapshot: Snapshot, chosen: pl.Series | None) -> list[Shard]:
     return shards or [Shard(replace(snapshot, files=()), None)]
 
 
-def _groups(snapshot: Snapshot) -> Iterator[list[str]]:
+def _bytes(snapshot: Snapshot, file: str) -> int:
+    return (snapshot.root / file).stat().st_size
+
+
+def _groups(sizes: dict[str, tuple[int, int]], most_rows: int) -> Iterator[list[str]]:
     group: list[str] = []
     rows = size = 0
-    for file in snapshot.files:
+    for file, (own_rows, own_size) in sizes.items():
         group.append(file)
-        rows += snapshot.scan([file]).select(pl.len()).collect().item()
-        size += (snapshot.root / file).stat().st_size
-        if rows >= ROWS or size >= BYTES:
+        rows, size = rows + own_rows, size + own_size
+        if rows >= most_rows or size >= BYTES:
             yield group
             group, rows, size = [], 0, 0
     if group:
