@@ -26,6 +26,7 @@ def main() -> None:
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # On its way out, Python would spend over a second collecting what litellm or MLflow imported.
     atexit.register(gc.freeze)
+    gc.set_threshold(50_000)  # by default, the collector keeps walking those libraries
     try:
         from lab.cli.app import app
 

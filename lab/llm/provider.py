@@ -104,8 +104,6 @@ def _imported() -> ModuleType:
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     for name in _BUNDLED:
         os.environ.setdefault(f"LITELLM_LOCAL_{name}", "True")
-    # litellm's own HTTP client takes a fifth less CPU a call than OpenAI's library does.
-    os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "True")
     import litellm
 
     litellm.disable_hf_tokenizer_download = True
