@@ -54,12 +54,12 @@ def test_cost_comes_from_the_list_or_from_the_user(server):
         Reply(raw=b"<html>"),
         Reply(raw=b'{"choices": []}'),
         Reply("half", finish="error"),
-        Reply(delay=3),
+        Reply(delay=6),
     ],
 )
 def test_passing_trouble_is_retried(server, trouble):
     server.script(trouble, "fine")
-    assert client(server, timeout=0.7).complete(HELLO).text == "fine"
+    assert client(server, timeout=2).complete(HELLO).text == "fine"
 
 
 @pytest.mark.parametrize(("status", "requests"), [(500, 3), (429, 3), (400, 1), (401, 1)])

@@ -116,6 +116,9 @@ class _OwnKernel(AsyncKernelManager):
             self.transport, self.ip = "ipc", str(Path(self._sockets.name, "kernel"))
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        # Shutting down interrupts the kernel, which it may log as an error.
+        quiet = "--IPKernelApp.log_level=CRITICAL"
+        options["extra_arguments"] = [*options.get("extra_arguments", ()), quiet]
         await super().start_kernel(**options, stdin=subprocess.DEVNULL)
 
     async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
