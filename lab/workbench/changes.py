@@ -20,6 +20,8 @@ class Attempt(NamedTuple):
     label_entry: int | None
     corrections: Callable[[], Mapping[str, Any]]
     """What a person corrected each step's or port's value to."""
+    checksum: Callable[[int], int]
+    """Of what the task recorded up to an entry: all that a finding there can have read."""
 
 
 class Concern(NamedTuple):
@@ -139,4 +141,5 @@ def _by_entry(findings: Sequence[Finding]) -> list[list[Finding]]:
 
 def _concern(attempt: Attempt, kind: str, findings: Sequence[Finding]) -> Concern:
     parts = [(f.at, f.kind, f.rule.digest if f.rule else f.reason, f.about) for f in findings]
-    return Concern("F-" + digest_of(attempt.task, kind, parts), kind, findings[0])
+    read = attempt.checksum(max(finding.at for finding in findings))
+    return Concern("F-" + digest_of(attempt.task, read, kind, parts), kind, findings[0])

@@ -14,6 +14,7 @@ import polars as pl
 
 from lab.engine.payloads import read_payload
 from lab.workbench.changes import Attempt, Comparer, catches, standing
+from lab.workbench.checksums import Checksums
 from lab.workbench.findings import Finding
 from lab.workbench.player import Played
 from lab.workbench.tape import Tape
@@ -138,6 +139,7 @@ def attempts_with_findings(
     survivors = tape.survivors if any(attempts["attempt"].gt(1).unique()) else {}
     columns = ("number", "first", "task", "label", "label_entry", "verdict_detail", "signal_detail")
     by_task = groupby(attempts.select(columns).iter_rows(), key=itemgetter(0))
+    checksums = Checksums(tape, is_chosen)
 
     @cache
     def placed(played_as: int) -> list[list[Finding]]:
@@ -153,7 +155,10 @@ def attempts_with_findings(
         old, new = (_by_attempt(side, rows, survivors.get(number)) for side in placed(played_as))
         for index, (_, _, task, label, label_entry, *details) in enumerate(rows):
             if old[index] or new[index] or every:
-                attempt = Attempt(task, label, label_entry, partial(_corrections, details))
+                checksum = partial(checksums.up_to, number)
+                attempt = Attempt(
+                    task, label, label_entry, partial(_corrections, details), checksum
+                )
                 yield PlacedAttempt(number, index + 1, attempt, old[index], new[index])
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 import lab
+from lab.memory.governance import PSEUDONYM_PREFIX
 from lab.workbench.gate import Reason, decide
 from tests.workbench.shop import (
     accepting,
@@ -115,6 +116,19 @@ def test_an_acceptance_covers_one_task_under_one_table(stored):
     result = lab.replay(tasks, SHOP, tiered(gold=10), gate=policy)
     assert result.attempts["accepted"].to_list() == [True, False]
     assert lab.replay(tasks, SHOP, tiered(gold=11), gate=policy).lapsed
+
+
+def test_an_acceptance_lapses_when_a_task_of_that_id_holds_other_values(stored):
+    def accepted(discount, **data):
+        tasks = stored(order(SHOP, "a", 40), order(SHOP, "t", discount, **data))
+        return lab.replay(tasks, SHOP, capped(10), gate=policy).attempts["accepted"].to_list()
+
+    one, other = (f"{PSEUDONYM_PREFIX}{digit * 24}⟧" for digit in "12")
+    first = lab.replay(stored(order(SHOP, "t", 30, tier="gold", who=one)), SHOP, capped(10))
+    policy = accepting(first.concerns["id"].item())
+    assert accepted(30, tier="gold", who=other) == [False, True]
+    assert accepted(90, tier="gold", who=one) == [False, False]
+    assert accepted(30, tier="basic", who=one) == [False, False]
 
 
 def test_an_acceptance_of_a_doubtful_block_lapses_with_the_doubt(stored):
