@@ -19,7 +19,13 @@ from lab.memory.columns import Batch, from_rows
 _BATCH_ROWS = 5_000
 # The last is what OpenAI's Agents SDK tells the model when a tool raises.
 _ERROR = re.compile(r"\s*(?:Error\b|(?i:error):|An error occurred while running the tool)")
-_TIME_OUT = re.compile(r"timed?[ _-]?out|deadline[ _]?exceeded|超时", re.IGNORECASE)
+# The request may have been carried out, and only its answer lost.
+_NO_ANSWER = re.compile(
+    r"timed?[ _-]?out|deadline[ _]?exceeded|超时"
+    r"|conn(?:ection)?[ _]?(?:was )?(?:reset|aborted|lost|broken|closed)"
+    r"|(?:server|remote) ?disconnected|socket hang up|连接(?:被|已)?(?:重置|中断|断开)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -51,7 +57,7 @@ class Step:
         self.output, self.ended, self.answered, self.status = output, time, True, "ok"
         error |= isinstance(output, dict) and len(output) == 1 and bool(output.get("error"))
         if error or (isinstance(output, str) and _ERROR.match(output)):
-            self.status = "uncertain" if _TIME_OUT.search(f"{cause} {output}") else "failed"
+            self.status = "uncertain" if _NO_ANSWER.search(f"{cause} {output}") else "failed"
 
 
 @dataclass(slots=True)

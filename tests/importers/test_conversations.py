@@ -51,6 +51,22 @@ def test_results_follow_their_calls_and_say_how_they_went(load, steps):
     ]
 
 
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        ("[Errno 104] Connection reset by peer", "uncertain"),
+        ("read ECONNRESET", "uncertain"),
+        ("Server disconnected without sending a response.", "uncertain"),
+        ("socket hang up", "uncertain"),
+        ("连接被重置", "uncertain"),
+        ("[Errno 111] Connection refused", "failed"),
+    ],
+)
+def test_a_call_whose_answer_was_lost_may_have_been_carried_out(load, steps, error, status):
+    summary = load("openai", [USER, asks(("1", "pay", "{}")), answer("1", f"Error: {error}")])
+    assert steps(summary) == [("pay", {}, status, f"Error: {error}")]
+
+
 FUNCTION = {"name": "pay", "arguments": '{"n": 1}'}
 TURNS = [USER, asks(("a", "pay", '{"n": 1}')), answer("a", "done")]
 USE = {"type": "tool_use", "id": "a", "name": "pay", "input": {"n": 1}}
