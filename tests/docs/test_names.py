@@ -12,7 +12,7 @@ from tests.docs.signatures import commands, options, resolve
 REFERENCE = "docs/reference.md"
 ROWS = [line for line in text_of(REFERENCE).splitlines() if line.startswith("| `")]
 # Options of other programs: one in which a credential is found, and JupyterLab's.
-FOREIGN = {"--token", "--no-browser"}
+FOREIGN = {"--allow-root", "--token", "--no-browser"}
 
 
 @pytest.mark.parametrize("page", PAGES)
