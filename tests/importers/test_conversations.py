@@ -231,7 +231,7 @@ def test_other_content_under_one_id_is_kept_under_the_same_new_id_every_time(wri
         ("tau", TURNS, "no traces in the format `tau`"),
         ("openai", "", "the file is empty"),
         ("openai", {"role": "support", "dialogue": TURNS}, "no line holds a message"),
-        ("openai", "[" * 5000, "nested too deeply"),
+        pytest.param("openai", "[" * 50_000, "nested too deeply", id="deep"),
         ("openai", json.dumps(TURNS).encode("utf-16"), "not UTF-8"),
         ("openai", '[{"role": "user", "content": "\\ud83d"}]', "cannot be stored"),
         ("openai", b"\x1f\x8b\x08\x00", "cannot be read"),
