@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -21,7 +22,7 @@ _IS_START = pl.col("type") == "start"
 _INHERITED = ("task", "trace", "file", "access", "retain_until", "learnable")
 
 
-class Labeller:
+class Labeller(ABC):
     """Labels frames of whole tasks, and keeps count of what it could not label."""
 
     def __init__(self) -> None:
@@ -39,13 +40,15 @@ class Labeller:
             yield frame, _signals(frame, self._labels(frame))
         self._finish()
 
-    def _begin(self, sole_tasks: Mapping[str, str | None]) -> None: ...
+    def _begin(self, sole_tasks: Mapping[str, str | None]) -> None:
+        return None
 
+    @abstractmethod
     def _labels(self, frame: pl.DataFrame) -> dict[int, Label]:
         """By the row of the task's `start`."""
-        raise NotImplementedError
 
-    def _finish(self) -> None: ...
+    def _finish(self) -> None:
+        return None
 
 
 class _FromFile(Labeller):

@@ -134,7 +134,7 @@ class TaskRun(Judge):
         for guard in self.engine.criteria.values():
             if objection := self.against(guard):
                 objections.append(objection)
-        return _weightiest_first(objections) if objections else _NO_OBJECTION
+        return weightiest_first(objections) if objections else _NO_OBJECTION
 
     def lights(self) -> dict[str, Objection | None]:
         """Each criterion, with what is against it if it is not green."""
@@ -207,7 +207,7 @@ class TaskRun(Judge):
         objections = [objection for each in reasons for objection in each]
         if refusal.cause != "condition" or not objections:
             objections += self._out_of_order(refusal)
-        return _weightiest_first(objections)
+        return weightiest_first(objections)
 
     def _out_of_order(self, refusal: Refusal) -> list[Objection]:
         if self.doubted:
@@ -224,5 +224,5 @@ class TaskRun(Judge):
         ]
 
 
-def _weightiest_first(objections: list[Objection]) -> list[Objection]:
+def weightiest_first(objections: list[Objection]) -> list[Objection]:
     return sorted(objections, key=lambda objection: objection.kind)

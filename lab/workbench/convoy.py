@@ -14,6 +14,7 @@ from lab.activity import Logic, Rule
 from lab.engine import Engine, Objection
 from lab.engine.compiled import Guard
 from lab.engine.guards import Judge
+from lab.engine.task import weightiest_first
 from lab.engine.view import TaskView
 from lab.flow import Flow
 from lab.workbench.findings import SUBMISSION, Finding
@@ -108,7 +109,7 @@ class _Rider:
         judge.reached = engine.rows_hit = 0
         objections = [each for guards in self.own[step] for each in judge.against_all(guards)]
         self.marks.append((len(leader.tallies), judge.reached * is_carried_out, engine.rows_hit))
-        return sorted(objections, key=lambda each: each.kind) if objections else objections
+        return weightiest_first(objections) if objections else objections
 
     def tallies(self, shared: tuple[Tally, ...]) -> tuple[Tally, ...]:
         key = (shared, *self.marks)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from lab.activity import Activity
+from lab.activity.diff.model import METHOD
 from lab.activity.skills import SKILL_FILE, SKILLS
 from lab.errors import ModelError
 
@@ -68,7 +69,7 @@ def _skills(old: Activity, new: Activity) -> Iterator[tuple[str, list[str]]]:
 
 
 def _steps(old: Activity, new: Activity) -> Iterator[tuple[str, list[str]]]:
-    what = "changes in its mappings, prompt, documentation, performer, timer or retries"
+    what = f"changes in {METHOD}"
     for name, after in new.logic.paradigm.elements.items():
         before = old.logic.paradigm.elements.get(name)
         if before is None or before.settings == after.settings or after.kind == "human":

@@ -13,7 +13,7 @@ from lab.paradigm import ModelElement
 
 _Group: TypeAlias = tuple[str, set[str]]
 _COMPUTED_VALUES = ("conclusion", "choice", "payload")
-_METHOD = "its mappings, prompt, documentation, performer, timer or retries"
+METHOD = "its mappings, prompt, documentation, performer, timer or retries"
 _IDENTITY = ("type", "kind", "tool", "card", "decisionRef")
 
 
@@ -142,7 +142,7 @@ def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
         if (before := old_elements.get(key)) is None:
             yield Difference("guard", f"{title} is new", _content(after), probe)
             if _method(after):
-                yield Difference("unjudged", f"{title} comes with {_METHOD}", _content(after))
+                yield Difference("unjudged", f"{title} comes with {METHOD}", _content(after))
             continue
         regrouped = _regrouped(
             old_groups.get(before.name, []), new_groups.get(after.name, []), edited
@@ -168,7 +168,7 @@ def element_differences(old: Logic, new: Logic) -> Iterator[Difference]:
         elif before.settings != after.settings and (
             before.kind == after.kind or _method(after) - _method(before)
         ):
-            yield Difference("unjudged", f"{title} changes in {_METHOD}", _content(after))
+            yield Difference("unjudged", f"{title} changes in {METHOD}", _content(after))
     for key, before in old_elements.items():
         if key not in new_elements:
             yield Difference(
