@@ -50,7 +50,14 @@ def gate(
     tasks = open_dataset(tasks)
     newest = Dataset.open(tasks.path)
     result = replay(
-        tasks, baseline, candidate, gate=gate, evidence=evidence, jobs=jobs, scheduler=scheduler
+        tasks,
+        baseline,
+        candidate,
+        gate=gate,
+        evidence=evidence,
+        jobs=jobs,
+        scheduler=scheduler,
+        keep=False,
     )
     result.save(out)
     tell(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")

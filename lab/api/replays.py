@@ -29,20 +29,24 @@ def replay(
     cache: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
+    keep: bool = True,
 ) -> Replay:
     """Replays every task against both activities, and decides whether the candidate may ship.
 
     `evidence` names the folders of re-runs and skill evals, or is what `lab.rerun` gave.
     `cache=False` takes no shortcut. It is much slower, and gives the same result. So does any
     number of processes (`jobs`), or a Dask cluster (`scheduler`, its address).
+    An open `Dataset` remembers what its replays found, so that the next judges only the rules
+    that changed. With `keep=False`, or with a path, nothing is remembered.
     """
     spread = Spread(jobs, scheduler)
     policy = open_policy(gate)
     dataset = open_dataset(tasks)
     old, new = open_activity(baseline), open_activity(candidate)
     exhibits = read_evidence(map(Path, paths_of(evidence)), dataset, new)
+    keep = keep and dataset is tasks
     return workbench.replay(
-        dataset, old, new, policy, exhibits=exhibits, cache=cache, spread=spread
+        dataset, old, new, policy, exhibits=exhibits, cache=cache, spread=spread, keep=keep
     )
 
 

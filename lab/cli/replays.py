@@ -45,6 +45,7 @@ def replay(
         evidence=evidence or (),
         jobs=jobs,
         scheduler=scheduler,
+        keep=False,
     )
     result.save(out)
     print(f"{result}\n\nResults are in {out}. To see one task: lab explain {out} TASK")

@@ -15,6 +15,7 @@ from typing import Any
 import polars as pl
 
 from lab import feel
+from lab.coded import Coded, distinct_rows
 from lab.dmn.columns import Column
 from lab.dmn.constant import ConstantTable, float_cuts
 from lab.dmn.errors import DecisionError
@@ -22,20 +23,11 @@ from lab.dmn.inputs import admitter, spellings
 from lab.dmn.matching import Matcher
 from lab.dmn.members import Kind, Member, Reference, needs_of
 from lab.dmn.program import Program, Run
-from lab.dmn.series import as_polars, as_series, distinct_rows, picked, regions, values_at
+from lab.dmn.series import as_polars, as_series, picked, regions, values_at
 from lab.errors import Place, UsageError, did_you_mean
 
 _WORD = 64
 _WORDS_AT_ONCE = 8_000_000
-
-
-@dataclass(frozen=True)
-class Coded:
-    """A column as its distinct values, and each row's position among them."""
-
-    codes: pl.Series
-    values: list[Any]
-    """A `DecisionError` stands for the rows in which evaluation raised it."""
 
 
 def decide_frame(program: Program, target: Member, frame: Any) -> pl.Series:
@@ -79,7 +71,7 @@ def _positions(table: ConstantTable, mask: int | None) -> int | None:
     return mask if mask == allowed and table.matcher.table.has_default else mask ^ allowed
 
 
-def _sound(result: Coded) -> Coded:
+def _sound(result: Coded[Any]) -> Coded[Any]:
     """Raises the error of the first row that has one."""
     failed = [code for code, value in enumerate(result.values) if type(value) is DecisionError]
     if failed and len(rows := result.codes.is_in(failed).arg_true()):
@@ -103,20 +95,22 @@ def _column_for(member: Member, columns: dict[str, pl.Series], names: list[str])
 
 
 class _Rows:
+    """A `DecisionError` among a column's values stands for the rows that raised it."""
+
     def __init__(self, program: Program, inputs: dict[Member, pl.Series], height: int) -> None:
         self._program = program
         self._inputs = inputs
         self._height = height
-        self._coded: dict[Member, Coded] = {}
+        self._coded: dict[Member, Coded[Any]] = {}
         members = program.graph.members.values()
         self._functions = frozenset(m for m in members if m.kind in (Kind.KNOWLEDGE, Kind.SERVICE))
 
-    def conclusion(self, target: Member) -> Coded:
+    def conclusion(self, target: Member) -> Coded[Any]:
         if target.kind is Kind.SERVICE:
             return self._each_case(self._inputs, lambda run: run.call(target))
         return self._of(target)
 
-    def _of(self, member: Member) -> Coded:
+    def _of(self, member: Member) -> Coded[Any]:
         if member not in self._coded:
             if member in self._inputs:
                 self._coded[member] = self._admitted(member, self._inputs[member])
@@ -127,7 +121,7 @@ class _Rows:
                 self._coded[member] = self._each_case(self._operands(member), step)
         return self._coded[member]
 
-    def _admitted(self, member: Member, groups: pl.Series) -> Coded:
+    def _admitted(self, member: Member, groups: pl.Series) -> Coded[Any]:
         codes, firsts = distinct_rows([groups], self._height)
         return Coded(codes, _attempts(admitter(member), values_at(self._inputs[member], firsts)))
 
@@ -141,10 +135,12 @@ class _Rows:
             if need.member.is_given or not (need.in_service or need.member in self._functions)
         ]
 
-    def _each_case(self, members: Iterable[Member], evaluate: Callable[[Run], Any]) -> Coded:
+    def _each_case(self, members: Iterable[Member], evaluate: Callable[[Run], Any]) -> Coded[Any]:
         return self._combine({member.key: self._of(member) for member in members}, evaluate)
 
-    def _combine(self, operands: dict[str, Coded], evaluate: Callable[[Run], Any]) -> Coded:
+    def _combine(
+        self, operands: dict[str, Coded[Any]], evaluate: Callable[[Run], Any]
+    ) -> Coded[Any]:
         if len(operands) == 1:
             (only,) = operands.values()
             codes, columns = only.codes, [only.values]
@@ -166,7 +162,7 @@ class _Rows:
         cases = zip(*columns, strict=True) if columns else [()] * min(1, self._height)
         return Coded(codes, _attempts(one, cases))
 
-    def matched(self, table: ConstantTable, result: Callable[[int], Any]) -> Coded:
+    def matched(self, table: ConstantTable, result: Callable[[int], Any]) -> Coded[Any]:
         """Matches a column at a time, however many distinct cases the rows make."""
         columns = [self._masks(table, column) for column in table.matcher.columns]
         sound = [Coded(c.codes, [m if type(m) is int else 0 for m in c.values]) for c in columns]
@@ -179,7 +175,7 @@ class _Rows:
                 results += [None if type(mask) is int else mask for mask in column.values]
         return Coded(codes, results)
 
-    def _masks(self, table: ConstantTable, column: Column) -> Coded:
+    def _masks(self, table: ConstantTable, column: Column) -> Coded[Any]:
         member, expression = table.member, column.header.expression
         evaluate = self._program.within(member, partial(table.mask, column))
         if source := table.source(column):
@@ -191,7 +187,7 @@ class _Rows:
             return self._each_case(self._operands(member), evaluate)
         return self._each_case(sources, evaluate)
 
-    def _by_region(self, source: Member, fields: feel.Path, points: list[Any] | None) -> Coded:
+    def _by_region(self, source: Member, fields: feel.Path, points: list[Any] | None) -> Coded[Any]:
         """Rows that differ only in other fields, or between the same two constants, are alike."""
         series = self._inputs[source]
         for name in fields:
@@ -231,7 +227,7 @@ class _Failures:
         raise self.errors[key].with_traceback(None)
 
 
-def _intersect(columns: list[Coded], matcher: Matcher, height: int) -> Coded:
+def _intersect(columns: list[Coded[Any]], matcher: Matcher, height: int) -> Coded[Any]:
     """ANDs each row's masks, as 64-bit words."""
     everything = Coded(pl.zeros(height, pl.UInt32, eager=True), [2 * matcher.allowed - 1])
     columns = columns or [everything]

@@ -17,7 +17,6 @@ from lab.errors import UsageError
 
 _EXACT_IN_A_FLOAT = 2**53
 _DECIMAL_DIGITS = 38
-_SMALL = 2**16
 _NATIVE = {str, bool, date, time, datetime, timedelta}
 
 
@@ -47,31 +46,6 @@ def _from_pandas(column: Any) -> pl.Series:
 
 def values_at(column: pl.Series, rows: pl.Series) -> list[Any]:
     return _widened(column.gather(rows)).to_list()
-
-
-def distinct_rows(columns: list[pl.Series], height: int) -> tuple[pl.Series, pl.Series]:
-    """Each row's group, numbered by first appearance, and each group's first row."""
-    every = pl.int_range(height, dtype=pl.UInt32, eager=True)
-    if any(column.dtype == pl.Object for column in columns):
-        return every, every
-    if not columns or not height:
-        return pl.zeros(height, pl.UInt32, eager=True), every.head(1)
-    if len(columns) == 1 and (small := _small_numbers(columns[0])) is not None:
-        firsts = small.arg_unique()
-        groups = pl.zeros(_SMALL, pl.UInt32, eager=True)
-        return groups.scatter(small.gather(firsts), every.head(len(firsts))).gather(small), firsts
-    keys = [f"key{number}" for number in range(len(columns))]
-    frame = pl.DataFrame({"row": every, **dict(zip(keys, columns, strict=True))})
-    first = frame.select(pl.col("row").first().over(keys)).to_series()
-    is_first = first == every
-    return (is_first.cum_sum() - 1).cast(pl.UInt32).gather(first), every.filter(is_first)
-
-
-def _small_numbers(column: pl.Series) -> pl.Series | None:
-    """The column, if its values can index a short list: that is quicker than hashing them."""
-    if column.has_nulls() or column.dtype not in (pl.Boolean, pl.UInt32, pl.UInt64):
-        return None
-    return column.cast(pl.UInt32) if column.dtype == pl.Boolean or (column < _SMALL).all() else None
 
 
 def regions(column: pl.Series, cuts: list[float]) -> pl.Series | None:

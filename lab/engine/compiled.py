@@ -58,11 +58,11 @@ class Engine:
     """
 
     def __init__(
-        self, logic: Logic, *, cache_limit: int = CACHE_LIMIT, without: Collection[str] = ()
+        self, logic: Logic, *, cache_limit: int = CACHE_LIMIT, without: Collection[Rule] = ()
     ) -> None:
-        """`without` are the digests of preconditions and criteria that another engine judges."""
+        """`without` are preconditions and criteria that are judged elsewhere."""
         self.logic = logic
-        self.without = without
+        self.rules = [rule for rule in logic.rules if rule not in without]
         self.bits: dict[tuple[Any, ...], int] = {}
         """The coverage bit of each ("rule", key), ("element", name), ("decision", name) and
         ("row", table, number). Row 0 stands for no row matching."""
@@ -71,13 +71,11 @@ class Engine:
         self.steps = frozenset(logic.steps)
         self.digests = frozenset(rule.digest for rule in logic.rules)
         self.conditions = {
-            condition: tuple(self._guard(rule) for rule in rules if rule.digest not in without)
+            condition: tuple(self._guard(rule) for rule in rules if rule not in without)
             for condition, rules in logic.conditions.items()
         }
         self.criteria = {
-            name: self._guard(rule)
-            for name, rule in logic.criteria.items()
-            if rule.digest not in without
+            name: self._guard(rule) for name, rule in logic.criteria.items() if rule not in without
         }
         self.conclusions = {step: self._guard(rule) for step, rule in logic.conclusions.items()}
         self.choices = {port: self._guard(rule) for port, rule in logic.choices.items()}
@@ -96,7 +94,8 @@ class Engine:
         self.dependents = _dependents(logic)
         self.commands = _CommandTable()
         elements = {name: self._bit("element", name) for name in logic.paradigm.elements}
-        self.stepper = Stepper(logic.paradigm, elements, cache_limit)
+        granted = {condition for condition, guards in self.conditions.items() if not guards}
+        self.stepper = Stepper(logic.paradigm, elements, cache_limit, granted)
         self.after_result = self._recheck(("results",), ("log",))
         self.after_time = self._recheck((feel.NOW,))
         self.after_change = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -105,10 +105,7 @@ class Judge:
         for guard in guards:
             if (objection := self.against(guard)) is not None:
                 objections += (objection,)
-        if objections and len(objections) > 1:
-            # One false operand settles it, whatever the others would have been.
-            return tuple(o for o in objections if o.kind == "blocked") or objections
-        return objections
+        return settling(objections) if objections else objections
 
     def against(self, guard: Guard) -> Objection | None:
         """Nothing, if the rule holds."""
@@ -159,6 +156,11 @@ class Judge:
                 trace.evaluations[rule] = Evaluation(value, reason, engine.rows_of(rows), seen)
             engine.rows_hit = rows | earlier_rows
         return value
+
+
+def settling(objections: Sequence[Objection]) -> tuple[Objection, ...]:
+    """One false operand of an `and` settles it, whatever the others would have been."""
+    return tuple([each for each in objections if each.kind == "blocked"] or objections)
 
 
 def _undecided(rule: Rule, why: str) -> Objection:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 from lab.paradigm import Ask, Command, Condition, Paradigm, Refusal, Transition
@@ -47,8 +47,15 @@ class Branch:
 
 
 class Stepper:
-    def __init__(self, paradigm: Paradigm, element_bits: Mapping[str, int], limit: int) -> None:
-        """With a `limit` of 0, every move is worked out anew."""
+    def __init__(
+        self,
+        paradigm: Paradigm,
+        element_bits: Mapping[str, int],
+        limit: int,
+        granted: Collection[Condition] = (),
+    ) -> None:
+        """With a `limit` of 0, every move is worked out anew. What is `granted` holds unasked."""
+        self._granted = granted
         self._paradigm = paradigm
         self._element_bits = element_bits
         self._limit = limit
@@ -69,6 +76,8 @@ class Stepper:
         answers: dict[Condition, bool] = {}
 
         def ask_once(condition: Condition) -> bool:
+            if condition in self._granted:
+                return True
             if condition not in answers:
                 answers[condition] = ask(condition)
             return answers[condition]

@@ -86,6 +86,7 @@ class TaskRun(Judge):
             # A write may have happened, so it counts as done. A read that gave nothing did not.
             status, output = "failed" if step in engine.reading_steps else "ok", None
         if status == "failed":
+            self.view.running.pop(step, None)
             self.apply(engine.commands[step].fail)
             return
         # An entry with no detail shows no field to be empty. Only a decision concludes null.

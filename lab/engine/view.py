@@ -25,9 +25,9 @@ class TaskView(dict[str, Any]):
     """
 
     __slots__ = (
-        *("_args", "_decisions", "_dependents", "_domains", "_finished", "_input", "_log"),
+        *("_args", "_decisions", "_domains", "_finished", "_input", "_log"),
         *("_logged", "_missed", "_objects", "_results", "_time", "_unread"),
-        *("_indexed", "read", "running"),
+        *("_indexed", "dependents", "read", "running"),
     )
 
     def __init__(
@@ -40,7 +40,7 @@ class TaskView(dict[str, Any]):
         self.read: Callable[[str], Any] = read_payload
         """Whoever knows that no payload hides anything may put the plain decoder here."""
         self._decisions = decisions
-        self._dependents = dependents or {}
+        self.dependents = dependents or {}
         self._missed = False
         """A name was absent when read, so what was concluded from it left no mark of that."""
         self._input: Any = task_input
@@ -134,7 +134,7 @@ class TaskView(dict[str, Any]):
                 self.ledger()
             if name in self._domains:
                 value = self._domains[name]
-            elif name in self._dependents and name != "args":
+            elif name in self.dependents and name != "args":
                 value = self._domains[name] = {}
             else:
                 self._missed = True
@@ -143,12 +143,12 @@ class TaskView(dict[str, Any]):
         return value
 
     def _forget(self, name: str) -> None:
-        if self._missed or name not in self._dependents:
+        if self._missed or name not in self.dependents:
             self._missed = False
             self.clear()
             return
         del self[name]
-        for decision in self._dependents[name]:
+        for decision in self.dependents[name]:
             self.pop(decision, None)
 
     def _all_results(self) -> list[dict[str, Any]]:

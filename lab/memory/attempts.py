@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import polars as pl
 
-ATTEMPT_COLUMNS = (
-    *("task", "seq", "type", "status", "ref", "detail"),
-    *("group", "version", "llm", "source", "time"),
-)
-"""What `attempts` reads of an entry."""
+from lab.coded import distinct_rows
+from lab.memory.contents import ENVELOPE
+
+ATTEMPT_COLUMNS = ("task", "attempt", "group", "label", "version", "llm", "source", "time")
 
 _type, _status, _seq = pl.col("type"), pl.col("status"), pl.col("seq")
 _RELEASE = (_type == "verdict") & (_status == "released")
@@ -18,59 +17,46 @@ _SETBACK = ((_type == "verdict") & (_status == "rejected")) | (
 _WORK = _type.is_in(["request", "call", "write", "drop", "command", "submit"])
 
 
-def task_order(entries: pl.DataFrame) -> pl.DataFrame:
-    """Each entry's `row` and its task's `number` from 0, with a task's entries in sequence."""
-    runs = entries.get_column("task").rle().struct.unnest()
-    numbers = runs.with_row_index().select(pl.col("index").min().over("value").rank("dense") - 1)
-    # Late entries stand apart from their task. Sorting runs beats sorting entries.
-    runs = runs.select("len", end=pl.col("len").cum_sum(), number=numbers.to_series())
-    rows = pl.int_ranges(pl.col("end") - pl.col("len"), "end", dtype=pl.UInt32)
-    order = runs.sort("number", maintain_order=True).select("number", row=rows).explode("row")
-    seqs = entries.get_column("seq").gather(order.get_column("row"))
-    position = order.get_column("number").cast(pl.Int64) * 2**32 + seqs
-    return order if position.is_sorted() else order[position.arg_sort()]
-
-
 def in_task_order(entries: pl.DataFrame) -> pl.DataFrame:
-    """The entries in `task_order`, with their `number`."""
-    order = task_order(entries)
-    ordered = entries if order["row"].is_sorted() else entries[order["row"]]
-    return ordered.with_columns(order["number"])
-
-
-def attempts(entries: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
-    """One row an attempt: task, attempt (from 1), group, label, and what recorded it."""
-    ordered = in_task_order(entries.lazy().select(ATTEMPT_COLUMNS).collect())
-    return attempts_of_ordered(ordered).select(
-        "task", "attempt", "group", "label", "version", "llm", "source", "time"
-    )
+    """Each task's entries together and in sequence, with the task's `number` from 0."""
+    numbers, _ = distinct_rows([entries["task"]], entries.height)
+    position = numbers.cast(pl.Int64) * 2**32 + entries["seq"]
+    entries = entries.with_columns(number=numbers)
+    return entries if position.is_sorted() else entries[position.arg_sort()]
 
 
 def attempts_of_ordered(entries: pl.DataFrame) -> pl.DataFrame:
-    """`attempts` for the result of `in_task_order`, with what replay needs besides.
+    """One row for each attempt in the result of `in_task_order`.
 
     `first` is the seq at which the attempt begins, `label_entry` the seq that its label comes from,
     and `verdict_detail` and `signal_detail` may hold a person's corrections.
     """
+    outlined = outline(entries.with_row_index("row"))
+    starts = entries.select(ENVELOPE)[outlined["start"]]
     signals = entries.select("number", "group", "type").filter(_type == "signal")
-    return described(outline(entries.with_row_index("row")), entries, signals)
-
-
-def described(outlined: pl.DataFrame, entries: pl.DataFrame, signals: pl.DataFrame) -> pl.DataFrame:
-    """An `outline` with what its rows hold. `signals` has each signal's `number` and `group`."""
-    starts = entries.select("task", "group", "version", "llm", "source", "time")[outlined["start"]]
-    late = signals.select("number", "group").drop_nulls().unique("number", keep="last")
-    regrouped = outlined.select("number").join(late, "number", "left", maintain_order="left")
     said = entries["detail"].gather(outlined["signal"])
-    known = said.drop_nulls().unique()
-    from_entry = known.str.json_path_match("$.from_entry").cast(pl.Int32, strict=False)
-    return starts.with_columns(
-        *outlined.select("attempt", "label", "number", "first"),
-        group=pl.coalesce(regrouped["group"], "group", "task"),
-        label_entry=said.replace_strict(known, from_entry, default=None, return_dtype=pl.Int32),
+    return described(outlined, starts, signals).with_columns(
+        label_entry=label_entries(said),
         verdict_detail=entries["detail"].gather(outlined["verdict"]),
         signal_detail=said,
     )
+
+
+def described(outlined: pl.DataFrame, starts: pl.DataFrame, signals: pl.DataFrame) -> pl.DataFrame:
+    """An `outline` with its starts' envelopes. `signals` has signals' `number` and `group`."""
+    late = signals.select("number", "group").drop_nulls().unique("number", keep="last")
+    groups = [pl.col("group"), pl.col("task")]
+    if late.height:
+        regrouped = outlined.select("number").join(late, "number", "left", maintain_order="left")
+        groups.insert(0, pl.lit(regrouped["group"]))
+    return starts.with_columns(*outlined.drop("start"), group=pl.coalesce(groups))
+
+
+def label_entries(signals: pl.Series) -> pl.Series:
+    """From the details of signals, the seq of the entry that each label comes from."""
+    known = signals.drop_nulls().unique()
+    from_entry = known.str.json_path_match("$.from_entry").cast(pl.Int32, strict=False)
+    return signals.replace_strict(known, from_entry, default=None, return_dtype=pl.Int32)
 
 
 def outline(entries: pl.DataFrame) -> pl.DataFrame:
@@ -100,7 +86,7 @@ def outline(entries: pl.DataFrame) -> pl.DataFrame:
         .join(endings.lazy(), on="number", how="left")
         .join(_last_signals(signals, spans).lazy(), on=["number", "attempt"], how="left")
         .sort("number", "attempt")
-        .select("number", "attempt", "first", "start", "verdict", "signal", label=label)
+        .select("number", "attempt", "first", "is_last", "start", "verdict", "signal", label=label)
         .collect()
     )
 
@@ -178,5 +164,5 @@ def _last_signals(signals: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
         .sort("number", "seq", "attempt")
         .unique(["number", "seq"], keep="last", maintain_order=True)
         .unique(["number", "attempt"], keep="last")
-        .select("number", "attempt", signalled="status", signal="row")
+        .select("number", "attempt", signalled=_status.cast(pl.String), signal="row")
     )

@@ -15,7 +15,7 @@ from lab.display import drawn
 from lab.errors import DatasetError, Place, UsageError, did_you_mean
 from lab.files import FilePath
 from lab.memory import checks, columns, exchange, selection, shards, table, upkeep
-from lab.memory.attempts import attempts
+from lab.memory.attempts import ATTEMPT_COLUMNS
 from lab.memory.columns import IS_STEP, Entries, Row
 from lab.memory.entry import Entry
 from lab.memory.governance import Policy
@@ -103,7 +103,9 @@ class Dataset:
         """The whole tasks that meet every condition given. `lab.select` adds FEEL."""
         wanted = {"version": version, "label": label, "source": source, "llm": llm, "task": task}
         choice = selection.describe(since, until, wanted, learnable)
-        return self.restrict(selection.choose(self.scan, choice), choice) if choice else self
+        if not choice:
+            return self
+        return self.restrict(selection.choose(self.attempts(), self.scan(), choice), choice)
 
     def restrict(self, tasks: Iterable[str], choice: Mapping[str, Any]) -> Self:
         """Only these tasks. `choice` says how they were found, and joins `selection`."""
@@ -156,7 +158,7 @@ class Dataset:
 
     def attempts(self) -> pl.DataFrame:
         """One row an attempt, with its label."""
-        return attempts(self.scan(True))
+        return pl.concat(each.shapes().attempts.select(ATTEMPT_COLUMNS) for each in self.shards())
 
     def tasks(self) -> pl.DataFrame:
         """One row a task, with the label of its last attempt."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from fnmatch import fnmatchcase
 from typing import Any, TypeAlias
@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from lab.errors import UsageError, did_you_mean
-from lab.memory.attempts import attempts
 
 Moment: TypeAlias = datetime | date | str
 Several: TypeAlias = str | Iterable[str]
@@ -51,10 +50,9 @@ def describe(
     return {name: value for name, value in choice.items() if value is not None}
 
 
-def choose(scan: Callable[[bool], pl.LazyFrame], choice: Mapping[str, Any]) -> pl.Series:
-    found = attempts(scan(True))
+def choose(attempts: pl.DataFrame, entries: pl.LazyFrame, choice: Mapping[str, Any]) -> pl.Series:
     conditions = [
-        pl.col(name).is_in(_matching(name, choice[name], found[name]))
+        pl.col(name).is_in(_matching(name, choice[name], attempts[name]))
         for name in ("version", "label", "source", "llm", "task")
         if name in choice
     ]
@@ -63,9 +61,9 @@ def choose(scan: Callable[[bool], pl.LazyFrame], choice: Mapping[str, Any]) -> p
     if "until" in choice:
         conditions.append(pl.col("time") <= moment(choice["until"]).astimezone(UTC))
     if "learnable" in choice:
-        withheld = scan(False).filter(~pl.col("learnable")).select("task").unique().collect()
+        withheld = entries.filter(~pl.col("learnable")).select("task").unique().collect()
         conditions.append(pl.col("task").is_in(withheld["task"].implode()) != choice["learnable"])
-    return found.filter(conditions)["task"].unique(maintain_order=True)
+    return attempts.filter(conditions)["task"].unique(maintain_order=True)
 
 
 def _matching(name: str, wanted: list[str], column: pl.Series) -> list[str]:

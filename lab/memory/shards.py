@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
 
+from lab.memory.shapes import Shapes
 from lab.memory.table import Snapshot
 
 ROWS = 500_000
@@ -31,17 +32,22 @@ class Shard:
             return entries
         return entries.filter(pl.col("task").is_in(self.tasks.implode()))
 
+    def shapes(self) -> Shapes:
+        contents = self.snapshot.contents()
+        if self.tasks is not None:
+            pieces = contents.pieces.filter(pl.col("task").is_in(self.tasks.implode()))
+            contents = replace(contents, pieces=pieces)
+        return Shapes(contents, self.scan)
+
 
 def cut(snapshot: Snapshot, chosen: pl.Series | None) -> list[Shard]:
     """At least one shard. Tasks keep their order, and take their late entries with them."""
     snapshot = replace(snapshot, root=snapshot.root.absolute(), files=tuple(snapshot.inputs()))
-    sizes = {
-        file: (snapshot.scan([file]).select(pl.len()).collect().item(), _bytes(snapshot, file))
-        for file in snapshot.files
-    }
-    if len(list(_groups(sizes, ROWS * _WHOLE))) < 2:
+    size = sum(_bytes(snapshot, file) for file in snapshot.files)
+    if size < BYTES and _rows(snapshot, snapshot.files) < ROWS * _WHOLE:
         return [Shard(snapshot, chosen)]
-    groups = list(_groups(sizes, ROWS))
+    sizes = {file: (_rows(snapshot, [file]), _bytes(snapshot, file)) for file in snapshot.files}
+    groups = list(_groups(sizes))
     places = pl.concat(
         snapshot.scan(files)
         .select(pl.col("task").rle().struct.field("value").alias("task"), group=pl.lit(number))
@@ -62,17 +68,22 @@ def cut(snapshot: Snapshot, chosen: pl.Series | None) -> list[Shard]:
     return shards or [Shard(replace(snapshot, files=()), None)]
 
 
+def _rows(snapshot: Snapshot, files: Iterable[str]) -> int:
+    rows: int = snapshot.scan(files).select(pl.len()).collect().item()
+    return rows
+
+
 def _bytes(snapshot: Snapshot, file: str) -> int:
-    return (snapshot.root / file).stat().st_size
+    return snapshot.verified(file).stat().st_size
 
 
-def _groups(sizes: dict[str, tuple[int, int]], most_rows: int) -> Iterator[list[str]]:
+def _groups(sizes: dict[str, tuple[int, int]]) -> Iterator[list[str]]:
     group: list[str] = []
     rows = size = 0
     for file, (own_rows, own_size) in sizes.items():
         group.append(file)
         rows, size = rows + own_rows, size + own_size
-        if rows >= most_rows or size >= BYTES:
+        if rows >= ROWS or size >= BYTES:
             yield group
             group, rows, size = [], 0, 0
     if group:

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -24,7 +25,9 @@ from deltalake.transaction import AddAction, RemoveAction
 from filelock import FileLock
 
 from lab.errors import DatasetError, Place
+from lab.memory import contents
 from lab.memory.columns import INSTANT, IS_INPUT, SCHEMA
+from lab.memory.contents import Contents
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "lab.formatVersion"
@@ -54,6 +57,17 @@ class Snapshot:
 
     def inputs(self) -> list[str]:
         return [file for file in self.files if file.startswith(INPUTS)]
+
+    def contents(self) -> Contents:
+        """Of the input entries. Files that carry none are read for it."""
+        parts: list[Contents] = []
+        stored = ((file, Contents.read(self.verified(file))) for file in self.inputs())
+        for is_listed, files in groupby(stored, lambda pair: pair[1] is not None):
+            if is_listed:
+                parts += [part for _, part in files if part]
+            else:
+                parts.append(Contents.of(self.scan(file for file, _ in files)))
+        return Contents.joined(parts or [Contents.of(self.scan([]))])
 
     def locate(self, tasks: pl.Series) -> pl.DataFrame:
         """Which files hold entries of which of these tasks: columns `task` and `file`."""
@@ -165,7 +179,11 @@ class Transaction:
 
     def _stage(self, folder: str, frame: pl.DataFrame) -> None:
         buffer = io.BytesIO()
-        frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
+        is_listed = folder == INPUTS and frame.height >= contents.LEAST_ROWS
+        footer = Contents.of(frame.lazy()).footer if is_listed else None
+        frame.write_parquet(
+            buffer, compression="zstd", compression_level=1, statistics=False, metadata=footer
+        )
         content = buffer.getvalue()
         order = f"{self._version:08}-{len(self._added):06}"
         name = f"{order}-{uuid.uuid4().hex[:12]}-{zlib.crc32(content):08x}.parquet"

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from lab.activity.rules import digest_of
 from lab.workbench.conclusions import same_conclusion
 from lab.workbench.findings import Finding
 
@@ -15,22 +14,18 @@ FAILURE_CHANGES = ("caught", "missed", "reopened", "loosened", "inherited", "unk
 
 
 class Attempt(NamedTuple):
-    task: str
     label: str
     label_entry: int | None
     corrections: Callable[[], Mapping[str, Any]]
     """What a person corrected each step's or port's value to."""
-    checksum: Callable[[int], int]
-    """Of what the task recorded up to an entry: all that a finding there can have read."""
 
 
 class Concern(NamedTuple):
     """Findings at one entry that count against the candidate, unless a person accepts them."""
 
-    id: str
     kind: str
     """lost, reopened, loosened, unknown, or unblocked: the baseline's block is no longer sure."""
-    finding: Finding
+    findings: Sequence[Finding]
 
 
 class Compared(NamedTuple):
@@ -56,7 +51,7 @@ class Comparer:
             inherited = {self._identity(finding) for finding in baseline}
             new = [finding for finding in candidate if self._identity(finding) not in inherited]
         if attempt.label == "win":
-            return _win(attempt, baseline, candidate, new)
+            return _win(baseline, candidate, new)
         if attempt.label == "failure":
             return _failure(attempt, baseline, candidate, new)
         return Compared(None, next(iter(new or candidate), None))
@@ -71,7 +66,6 @@ class Comparer:
 
 
 def _win(
-    attempt: Attempt,
     baseline: Sequence[Finding],
     candidate: Sequence[Finding],
     new: Sequence[Finding],
@@ -81,7 +75,7 @@ def _win(
     if not new:
         return Compared("inherited", candidate[0])
     kinds = {"blocked": "lost", "diverged": "lost", "loosened": "loosened", "undecided": "unknown"}
-    concerns = [_concern(attempt, kinds[found[0].kind], found) for found in _by_entry(new)]
+    concerns = [Concern(kinds[found[0].kind], found) for found in _by_entry(new)]
     return Compared(concerns[0].kind, new[0], concerns)
 
 
@@ -93,12 +87,10 @@ def _failure(
 ) -> Compared:
     was_blocked = [finding for finding in baseline if catches(attempt, finding)]
     is_blocked = [finding for finding in candidate if catches(attempt, finding)]
-    concerns = [
-        _concern(attempt, "loosened", [finding]) for finding in new if finding.kind == "loosened"
-    ]
+    concerns = [Concern("loosened", [finding]) for finding in new if finding.kind == "loosened"]
     if was_blocked and not is_blocked:
         kind = "unblocked" if candidate else "reopened"
-        concerns.append(_concern(attempt, kind, [was_blocked[0], *new]))
+        concerns.append(Concern(kind, [was_blocked[0], *new]))
     if new and new[0].kind == "loosened":
         return Compared("loosened", new[0], concerns)
     if was_blocked and is_blocked:
@@ -125,10 +117,6 @@ def catches(attempt: Attempt, finding: Finding) -> bool:
     return owner in corrections and same_conclusion(finding.value, corrections[owner])
 
 
-def standing(concerns: Sequence[Concern], accepted: Collection[str]) -> list[Concern]:
-    return [concern for concern in concerns if concern.id not in accepted]
-
-
 def _before(label_entry: int, findings: Sequence[Finding]) -> list[Finding]:
     return [
         finding for finding in findings if finding.at < label_entry or finding.kind == "loosened"
@@ -137,9 +125,3 @@ def _before(label_entry: int, findings: Sequence[Finding]) -> list[Finding]:
 
 def _by_entry(findings: Sequence[Finding]) -> list[list[Finding]]:
     return [list(found) for _, found in groupby(findings, key=lambda finding: finding.at)]
-
-
-def _concern(attempt: Attempt, kind: str, findings: Sequence[Finding]) -> Concern:
-    parts = [(f.at, f.kind, f.rule.digest if f.rule else f.reason, f.about) for f in findings]
-    read = attempt.checksum(max(finding.at for finding in findings))
-    return Concern("F-" + digest_of(attempt.task, read, kind, parts), kind, findings[0])

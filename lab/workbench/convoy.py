@@ -1,255 +1,218 @@
-"""Plays models that differ only in preconditions and criteria as one.
+"""Plays models that differ only in the rules that watch as one.
 
-Such rules watch a task and never move it, since replay goes on as the recording did. So one leader
-follows the task under what the models share, and each model rides along to judge its own rules at
-the same moments. Where the leader itself has a finding, each model plays that task alone.
+A leader follows each task under what they share, and each watching rule is judged once on the side.
+A model's outcome is put together from those. Wherever that might not be what the model would have
+come to by itself, it plays that task alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-from lab.activity import Logic, Rule
+from cachetools import LRUCache
+
+from lab.activity import Rule
+from lab.coded import Coded, combined
 from lab.engine import Engine, Objection
-from lab.engine.compiled import Guard
-from lab.engine.guards import Judge
+from lab.engine.guards import settling
 from lab.engine.task import weightiest_first
-from lab.engine.view import TaskView
-from lab.flow import Flow
 from lab.workbench.findings import SUBMISSION, Finding
-from lab.workbench.follower import Follower, Found, Tally, findings_of
-from lab.workbench.player import Player
-from lab.workbench.tape import Reel, Tape
+from lab.workbench.follower import Follower, Tally, findings_of
+from lab.workbench.footage import Footage
+from lab.workbench.needs import Needs
+from lab.workbench.player import Played, Player, Watched, in_order
+from lab.workbench.scout import Scout
+from lab.workbench.tape import Tape, whole_tape
+from lab.workbench.watching import (
+    Mark,
+    Objected,
+    Watcher,
+    watching_conditions,
+    watching_rules,
+    wording,
+)
 
-_Mark = tuple[int, int, int]
-"""An attempt, and the coverage bits that a rider's own rules reached and hit in it."""
-
-
-def watching_rules(logic: Logic) -> list[Rule]:
-    """The computed criteria, and the computed preconditions of steps with one way in."""
-    elements, paradigm = logic.paradigm.elements, logic.paradigm
-    # That a step has preconditions at all is what opens its fallback.
-    steps = paradigm.steps.values() if isinstance(paradigm, Flow) else ()
-    handing_over = {step.name for step in steps if step.fallback}
-    rules = [
-        rule
-        for condition, rules in logic.conditions.items()
-        if condition.role == "precondition" and elements[condition.owner].ways_in == 1
-        if condition.owner not in handing_over
-        for rule in rules
-    ]
-    return [rule for rule in (*rules, *logic.criteria.values()) if rule.expression]
+_RULES_KEPT = 64
 
 
-def skeleton(engine: Engine) -> Hashable:
-    """Equal for models that can ride together."""
-    logic, watching = engine.logic, set(watching_rules(engine.logic))
-    return (
-        type(logic.paradigm),
-        tuple((e.name, e.kind, e.structure, e.settings) for e in logic.paradigm.elements.values()),
-        tuple(
-            (condition.id, rule.digest)
-            for condition, rules in logic.conditions.items()
-            for rule in rules
-            if rule not in watching
-        ),
-        tuple(rule.digest for rule in logic.rules if rule not in watching),
-        frozenset(logic.manifest.ledger),
-        frozenset(engine.reading_steps),
-    )
-
-
-class _Lens(dict[str, Any]):
-    """The leader's view, under a rider's own decisions."""
-
-    __slots__ = ("engine", "view")
+class _Watch(NamedTuple):
+    """What one rule made of each task."""
 
     engine: Engine
-    view: TaskView
-
-    def __missing__(self, name: str) -> Any:
-        decide = self.engine.decisions.get(name)
-        value = self[name] = decide(self) if decide else self.view[name]
-        return value
+    """Whose coverage bits the marks are."""
+    objected: Coded[tuple[Objected, ...]]
+    marks: Coded[frozenset[Mark]]
 
 
-class _Rider:
-    def __init__(self, player: Player, core: Engine) -> None:
-        self.player = player
-        self.engine = engine = player.engine
-        self.lens = _Lens()
-        self.lens.engine = engine
-        self.judge = Judge(engine, self.lens, player.existed, None)  # type: ignore[arg-type]
-        groups = {s: [engine.conditions[c] for c in cs] for s, cs in engine.preconditions.items()}
-        groups[SUBMISSION] = [(guard,) for guard in engine.criteria.values()]
-        self.own: dict[str, list[list[Guard]]] = {}
-        """By step, the guards that the leader lacks, condition by condition."""
-        for step, conditions in groups.items():
-            for guards in conditions:
-                if own := [guard for guard in guards if guard.rule.digest in core.without]:
-                    self.own.setdefault(step, []).append(own)
-        self.asks_decisions = any(
-            rule.decisions
-            for condition, rules in engine.logic.conditions.items()
-            if condition.role != "precondition"
-            for rule in rules
+def leader_of(engine: Engine, cache_limit: int) -> Engine:
+    return Engine(engine.logic, cache_limit=cache_limit, without=watching_rules(engine))
+
+
+class Convoy:
+    """What is known of some footage under the models of one `skeleton`."""
+
+    def __init__(self, footage: Footage, existed: Collection[str]) -> None:
+        self._footage, self._existed = footage, existed
+        self._led: tuple[Engine, Played] | None = None
+        self._watches: LRUCache[Hashable, _Watch] = LRUCache(_RULES_KEPT)
+
+    def play(self, leader: Engine, engines: Sequence[Engine]) -> list[Played]:
+        watchers = {
+            wording(guard.rule): Watcher(step, guard, engine, leader, self._existed)
+            for engine in engines
+            for step, guards in watching_conditions(engine)
+            for guard in guards
+        }
+        watches = {key: watch for key in watchers if (watch := self._watches.get(key))}
+        new = [watcher for key, watcher in watchers.items() if key not in watches]
+        if self._led is None:
+            # Where tasks are told apart by their data anyway, a second pass would decode it twice.
+            riding = new if Needs(leader.rules).any_data else []
+            played, watched = self._pass(leader, leader.rules, riding, Follower)
+            self._led = leader, played
+            watches |= _by_rule(watched, riding)
+            new = new[len(riding) :]
+        if new:
+            watches |= _by_rule(self._pass(leader, [], new, Scout)[1], new)
+        self._watches.update(watches)
+        return [self._ride(engine, *self._led, watches) for engine in engines]
+
+    def _pass(
+        self, leader: Engine, own: list[Rule], watchers: list[Watcher], follower: type[Follower]
+    ) -> tuple[Played, Watched]:
+        scouted = self._footage if follower is Scout else None
+        needs = Needs(own + [each.rule for each in watchers], scouted=scouted)
+        tape = whole_tape(self._footage, needs)
+        return Player(leader, tape, self._existed, watchers, follower).play()
+
+    def _ride(
+        self, engine: Engine, leader: Engine, led: Played, watches: dict[Hashable, _Watch]
+    ) -> Played:
+        posts = [
+            (_Post(step, condition), watches[wording(guard.rule)])
+            for condition, (step, guards) in enumerate(watching_conditions(engine))
+            for guard in guards
+        ]
+        find = partial(_findings, [post for post, _ in posts], _moves_hit_rows(engine))
+        findings: Coded[Any] = combined(find, led.findings, *(w.objected for _, w in posts))
+        sources = [leader, *(watch.engine for _, watch in posts)]
+        translators = {source: _translator(source, engine) for source in set(sources)}
+        tally = partial(_tallies, [translators[source] for source in sources])
+        tallies = combined(tally, led.tallies, *(watch.marks for _, watch in posts))
+        if None not in findings.values:
+            return Played(findings, tallies)
+        unsure = findings.where(lambda found: found is None).arg_true()
+        tape = Tape(self._footage, Needs(engine.rules), unsure)
+        alone, _ = Player(engine, tape, self._existed).play()
+        findings = findings.map(lambda found: found or ()).scatter(unsure, alone.findings)
+        return Played(findings, tallies.scatter(unsure, alone.tallies))
+
+
+def _by_rule(watched: Watched, watchers: Sequence[Watcher]) -> dict[Hashable, _Watch]:
+    objected = _grouped(watched.objected, lambda each: each.objection.rule)
+    marks = _grouped(watched.marks, lambda mark: mark[0])
+
+    def watch(rule: Rule, engine: Engine) -> _Watch:
+        return _Watch(
+            engine,
+            objected.map(lambda by_rule: tuple(by_rule.get(rule, ()))),
+            marks.map(lambda by_rule: frozenset(by_rule.get(rule, ()))),
         )
-        """Whether a move may hit rows of a table."""
-        self._own_bits = list(_same_bits(core, engine))
-        self._tallies: dict[tuple[Hashable, ...], tuple[Tally, ...]] = {}
-        self.findings: list[Finding] = []
-        self.marks: list[_Mark] = []
-        self.is_astray = False
 
-    def weigh(self, leader: Follower, step: str, is_carried_out: bool) -> list[Objection]:
-        judge, engine, lens = self.judge, self.engine, self.lens
-        lens.clear()
-        lens.view, judge.declaration = leader.view, leader.declaration
-        judge.reached = engine.rows_hit = 0
-        objections = [each for guards in self.own[step] for each in judge.against_all(guards)]
-        self.marks.append((len(leader.tallies), judge.reached * is_carried_out, engine.rows_hit))
-        return weightiest_first(objections) if objections else objections
-
-    def tallies(self, shared: tuple[Tally, ...]) -> tuple[Tally, ...]:
-        key = (shared, *self.marks)
-        if (known := self._tallies.get(key)) is None:
-            reached = [self._translated(tally.reached) for tally in shared]
-            rows_hit = [self._translated(tally.rows_hit) for tally in shared]
-            for attempt, own_reached, own_rows in self.marks:
-                reached[attempt] |= own_reached
-                rows_hit[attempt] |= own_rows
-            known = self._tallies[key] = tuple(
-                Tally(reached[attempt], rows_hit[attempt], tally.saved, tally.prevented)
-                for attempt, tally in enumerate(shared)
-            )
-        return known
-
-    def _translated(self, mask: int) -> int:
-        own = 0
-        while mask:
-            own |= self._own_bits[top := mask.bit_length() - 1]
-            mask ^= 1 << top
-        return own
+    return {wording(each.rule): watch(each.rule, each.engine) for each in watchers}
 
 
-def _same_bits(core: Engine, engine: Engine) -> Iterator[int]:
-    """For each of the leader's coverage bits, the rider's."""
-    theirs, ours = core.logic.decisions, engine.logic.decisions
+def _grouped(column: Coded[Any], key: Callable[[Any], Any]) -> Coded[dict[Rule, list[Any]]]:
+    groups: list[dict[Rule, list[Any]]] = [defaultdict(list) for _ in column.values]
+    for group, items in zip(groups, column.values, strict=True):
+        for item in items:
+            group[key(item)].append(item)
+    return Coded(column.codes, groups)
+
+
+class _Post(NamedTuple):
+    """Where a rule stands in a model."""
+
+    step: str
+    condition: int
+
+
+def _findings(
+    posts: Sequence[_Post],
+    moves_hit_rows: bool,
+    led: tuple[Finding, ...],
+    *objected: tuple[Objected, ...],
+) -> tuple[Finding, ...] | None:
+    """A task's findings under the model. None if only playing it alone can tell."""
+    if not any(objected):
+        return led
+    moments: dict[tuple[int, str, str], dict[int, list[Objection]]] = {}
+    for (step, condition), own in zip(posts, objected, strict=True):
+        for at, how, objection in own:
+            moments.setdefault((at, step, how), {}).setdefault(condition, []).append(objection)
+    kinds: dict[int, set[str]] = {}
+    for finding in led:
+        kinds.setdefault(finding.at, set()).add(finding.kind)
+    added, still_refused = [], set()
+    for (at, step, how), conditions in moments.items():
+        objections = weightiest_first([o for each in conditions.values() for o in settling(each)])
+        if how == "allowed" and at not in kinds:
+            added += findings_of(step, objections, at)
+        elif (
+            how == "refused"
+            and objections[0].kind == "blocked"
+            and kinds.get(at, set()) <= {"loosened"}
+            # By itself, the model would have stopped short of where the leader's move went.
+            and (step == SUBMISSION or not moves_hit_rows)
+        ):
+            still_refused.add(at)
+        else:
+            return None
+    return in_order([finding for finding in led if finding.at not in still_refused] + added)
+
+
+def _moves_hit_rows(engine: Engine) -> bool:
+    watching = watching_rules(engine)
+    rules = (rule for rules in engine.logic.conditions.values() for rule in rules)
+    return any(rule.decisions for rule in rules if rule not in watching)
+
+
+def _tallies(
+    translators: Sequence[Callable[[int], int]], led: tuple[Tally, ...], *marks: Iterable[Mark]
+) -> tuple[Tally, ...]:
+    from_leader, *others = translators
+    reached = [from_leader(tally.reached) for tally in led]
+    rows_hit = [from_leader(tally.rows_hit) for tally in led]
+    for translated, own in zip(others, marks, strict=True):
+        for _, attempt, own_reached, own_rows in own:
+            reached[attempt] |= translated(own_reached)
+            rows_hit[attempt] |= translated(own_rows)
+    return tuple([Tally(reached[n], rows_hit[n], *tally[2:]) for n, tally in enumerate(led)])
+
+
+def _translator(source: Engine, engine: Engine) -> Callable[[int], int]:
+    """From one engine's coverage bits to another's."""
+    ours = engine.logic.decisions
     tables = {
         table: twin
-        for name, decision in theirs.items()
+        for name, decision in source.logic.decisions.items()
         if name in ours and ours[name].fingerprint == decision.fingerprint
         for table, twin in zip(decision.tables, ours[name].tables, strict=True)
     }
-    for kind, subject, *row in core.bits:
-        yield engine.bits.get((kind, tables.get(subject, subject), *row), 0)
+    bits = [
+        engine.bits.get((kind, tables.get(subject, subject), *row), 0)
+        for kind, subject, *row in source.bits
+    ]
 
+    @cache
+    def translated(mask: int) -> int:
+        own = 0
+        while mask:
+            own |= bits[top := mask.bit_length() - 1]
+            mask ^= 1 << top
+        return own
 
-class _Leader(Follower):
-    __slots__ = ("_how", "riders", "watchers")
-
-    riders: Sequence[_Rider]
-    watchers: dict[str, list[_Rider]]
-
-    def on_request(self, step: str, status: str, args: str | None) -> Found:
-        self._how = "allowed"
-        return super().on_request(step, status, args)
-
-    def on_plain_request(self, step: str, status: str, args: str | None) -> Found:
-        if step in self.watchers:
-            return self.on_request(step, status, args)
-        return super().on_plain_request(step, status, args)
-
-    def on_refused(self, step: str, status: str, args: str | None) -> Found:
-        self._how = "refused"
-        return super().on_refused(step, status, args)
-
-    def on_failed(self, step: str, status: str, args: str | None) -> Found:
-        self._how = "failed"
-        return super().on_failed(step, status, args)
-
-    def on_submit(self, name: str, status: str, detail: str | None) -> Found:
-        self._how = "refused" if status == "refused" else "allowed"
-        return super().on_submit(name, status, detail)
-
-    def weigh(self, step: str, args: str | None) -> Sequence[Objection]:
-        objections = super().weigh(step, args)
-        if step in self.watchers:
-            self._watch(step, objections)
-        return objections
-
-    def weigh_submission(self) -> Sequence[Objection]:
-        objections = super().weigh_submission()
-        if SUBMISSION in self.watchers:
-            self._watch(SUBMISSION, objections)
-        return objections
-
-    def after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
-        if objections:
-            return super().after_refusal(step, objections)
-        # Only a rider's own rules can still refuse it, and a rider that has some has said so.
-        for rider in self.riders:
-            if step not in rider.own:
-                self._note(rider, super().after_refusal(step, ()))
-        return None
-
-    def _watch(self, step: str, shared: Sequence[Objection]) -> None:
-        how = self._how
-        for rider in self.watchers[step]:
-            own = rider.weigh(self, step, how == "allowed")
-            if how == "allowed":
-                if own:
-                    self._note(rider, findings_of(step, own))
-            elif own and (how == "failed" or rider.asks_decisions or not _only_watch(shared)):
-                # Alone, it would have stopped at its own refusal, short of where the leader went.
-                rider.is_astray = True
-            elif how == "refused" and not shared:
-                self._note(rider, super().after_refusal(step, own))
-
-    def _note(self, rider: _Rider, found: Found) -> None:
-        rider.findings += [Finding(self.place, *finding[1:]) for finding in found or ()]
-
-
-def _only_watch(objections: Sequence[Objection]) -> bool:
-    return all(
-        each.kind == "blocked" and each.rule and each.rule.role in ("precondition", "criterion")
-        for each in objections
-    )
-
-
-class Convoy(Player):
-    """Fills in each player's `played`, as if each had played the tape alone."""
-
-    follower = _Leader
-
-    def __init__(
-        self, core: Engine, players: Sequence[Player], tape: Tape, existed: Collection[str]
-    ) -> None:
-        super().__init__(core, tape, existed)
-        self._riders = [_Rider(player, core) for player in players]
-        self._watchers: dict[str, list[_Rider]] = {}
-        for rider in self._riders:
-            for step in rider.own:
-                self._watchers.setdefault(step, []).append(rider)
-
-    def begin_task(self, task_input: str | None) -> Follower:
-        leader = _Leader(self.engine, task_input, self.existed, None)
-        leader.riders, leader.watchers = self._riders, self._watchers
-        return leader
-
-    def play_task(self, reel: Reel, start: int, end: int) -> None:
-        findings, tallies = self.follow(reel, start, end)
-        for rider in self._riders:
-            if findings or rider.is_astray:
-                rider.player.play_task(reel, start, end)
-            else:
-                rider.player.played.add(rider.findings, rider.tallies(tallies))
-            rider.findings, rider.marks, rider.is_astray = [], [], False
-
-
-def core_of(engines: Sequence[Engine], cache_limit: int) -> Engine:
-    """The engine for what these models share. They must have one `skeleton`."""
-    watching = [{rule.digest for rule in watching_rules(each.logic)} for each in engines]
-    without = frozenset(set.union(*watching) - set.intersection(*watching))
-    return Engine(engines[0].logic, cache_limit=cache_limit, without=without)
+    return translated

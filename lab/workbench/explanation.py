@@ -11,17 +11,21 @@ import polars as pl
 from lab import feel
 from lab.activity import Activity, Rule
 from lab.activity.diff import edited_rules
+from lab.coded import up_to
 from lab.display import drawn
 from lab.engine import Engine, Evaluation, Trace
 from lab.memory import Dataset, Entry
+from lab.memory.shapes import Shapes
 from lab.paradigm import Transition
 from lab.text import clipped
+from lab.workbench.cases import cases
 from lab.workbench.changes import Comparer
 from lab.workbench.findings import Finding
+from lab.workbench.footage import Footage
+from lab.workbench.history import existing_steps
 from lab.workbench.player import Played, Player
 from lab.workbench.readings import readings
-from lab.workbench.scoring import attempts_with_findings
-from lab.workbench.tape import Tape, existing_steps, make_tape
+from lab.workbench.tape import Tape, whole_tape
 
 
 class Outputs(NamedTuple):
@@ -115,18 +119,18 @@ def explain(dataset: Dataset, baseline: Activity, candidate: Activity, task: str
     task = _full_id(dataset, task)
     entries = {entry.seq: entry for entry in dataset.entries(task)}
     inputs = dataset.scan(inputs_only=True)
-    tape = make_tape(inputs.filter(pl.col("task") == task), None)
+    footage = Footage(Shapes.of(inputs.filter(pl.col("task") == task)))
+    tape = whole_tape(footage, None)
     existed = existing_steps(dataset, baseline.logic, [candidate.logic])
     (old, old_trace), (new, new_trace) = (
         _traced(tape, model, existed) for model in (baseline, candidate)
     )
     comparer = Comparer(edited_rules(baseline.logic, candidate.logic))
-    found = {
-        placed.ordinal: placed for placed in attempts_with_findings(tape, old, new, every=True)
-    }
+    found = cases(footage, up_to(footage.shapes.attempts.height), old, new)
     attempts = []
-    for ordinal, placed in found.items():
-        change, deciding, _ = comparer.compare(placed.attempt, placed.baseline, placed.candidate)
+    for ordinal, code in enumerate(found.codes, 1):
+        placed = found.values[code]
+        change, deciding, _ = comparer.compare(*placed)
         attempts.append(
             ExplainedAttempt(
                 ordinal,
@@ -150,16 +154,14 @@ def _full_id(dataset: Dataset, task: str) -> str:
 def _traced(
     tape: Tape, model: Activity, existed: frozenset[str]
 ) -> tuple[Played, dict[int, Outputs]]:
-    trace, seqs = Trace(look=readings), tape.seqs
+    trace, seqs = Trace(look=readings), tape.fed["seq"].to_list()
     outputs: dict[int, Outputs] = {}
 
     def keep(position: int) -> None:
         outputs[seqs[position]] = Outputs(*trace.take())
 
-    player = Player(Engine(model.logic, cache_limit=0), tape, existed, trace, keep)
-    for reel in tape.reels():
-        player.play(reel)
-    return player.played, outputs
+    engine = Engine(model.logic, cache_limit=0)
+    return Player(engine, tape, existed, trace=trace, after_entry=keep).play()[0], outputs
 
 
 def _explained(finding: Finding, entry: Entry, trace: Mapping[int, Outputs]) -> ExplainedFinding:

@@ -27,6 +27,10 @@ class Finding(NamedTuple):
     forces: bool = False
     """To follow the recording, replay opened a stage that the model had not."""
 
+    def __hash__(self) -> int:
+        # A concluded value may be a list or a context.
+        return hash(self[:4])
+
     @property
     def lingers(self) -> bool:
         """The model's state is a guess from here on, whichever step came next."""

@@ -14,7 +14,8 @@ from lab.engine.payloads import as_recorded, read_payload
 from lab.paradigm import Transition
 from lab.workbench.conclusions import divergence, emitted_ports, same_conclusion, spells
 from lab.workbench.findings import SUBMISSION, Finding
-from lab.workbench.tape import Symbol
+from lab.workbench.footage import Symbol
+from lab.workbench.watching import Mark, Objected, Watchers
 
 Found: TypeAlias = Sequence[Finding] | None
 Feed: TypeAlias = tuple[Callable[[Any, str, str, Any], Found], str, str]
@@ -32,26 +33,39 @@ class Tally(NamedTuple):
 class Follower(TaskRun):
     """Goes on as the recording did, whatever the model says."""
 
-    __slots__ = ("_concluded", "_passed_over", "_prevented", "_saved", "place", "tallies")
+    __slots__ = (
+        *("_concluded", "_passed_over", "_prevented", "_saved", "_watchers"),
+        *("marks", "objected", "place", "tallies"),
+    )
 
     def __init__(
-        self, engine: Engine, task_input: str | None, existed: Collection[str], trace: Trace | None
+        self,
+        engine: Engine,
+        task_input: str | None,
+        existed: Collection[str],
+        trace: Trace | None,
+        watchers: Watchers,
     ) -> None:
+        """`watchers` judge their rules on the side, and never move the task."""
         super().__init__(engine, task_input, existed=existed, trace=trace)
         self.place = 0
         """That of the entry being fed, among the task's."""
         self.tallies: list[Tally] = []
+        self._watchers, self.view.dependents = watchers, watchers.dependents
+        self.marks: set[Mark] = set()
+        self.objected: list[Objected] = []
         self._concluded: dict[str, Any] = {}
         self._passed_over: set[str] = set()
         self._saved = self._prevented = engine.rows_hit = 0
 
     @classmethod
-    def feed_for(cls, symbol: Symbol, engine: Engine) -> Feed:
+    def feed_for(cls, symbol: Symbol, engine: Engine, watched: Collection[str]) -> Feed:
         """The method that takes such an entry, and the two arguments before the payload."""
         type, name, status = symbol
         if type in ("ledger", "write", "drop"):
             return cls.change, type, name
-        if type in ("request", "call") and status == "allowed" and name not in engine.conclusions:
+        is_plain = name not in engine.conclusions and name not in watched
+        if type in ("request", "call") and status == "allowed" and is_plain:
             return cls.on_plain_request, name, status
         if type in ("request", "call"):
             by_status = {"refused": cls.on_refused, "failed": cls.on_failed}
@@ -60,8 +74,16 @@ class Follower(TaskRun):
             return cls.finish, name, status
         if status == "unsubmitted":
             return cls.on_unsubmitted, name, type
-        others = {"judgement": "judge", "end": "on_label", "signal": "on_label"}
-        return getattr(cls, others.get(type, f"on_{type}")), name, status
+        return cls.judge if type == "judgement" else getattr(cls, f"on_{type}"), name, status
+
+    def watch(self, step: str, how: str) -> None:
+        """Has the watchers judge a step or submission that was `allowed`, `refused` or `failed`."""
+        attempt = len(self.tallies)
+        for watcher in self._watchers.get(step, ()):
+            objection, reached, rows_hit = watcher.look(self)
+            self.marks.add((watcher.rule, attempt, reached if how == "allowed" else 0, rows_hit))
+            if objection:
+                self.objected.append(Objected(self.place, how, objection))
 
     def close_attempt(self) -> None:
         self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
@@ -72,10 +94,6 @@ class Follower(TaskRun):
     def on_start(self, name: str, status: str, detail: str | None) -> Found:
         if status != "declared":
             self.begin()
-        return None
-
-    def on_label(self, name: str, status: str, detail: str | None) -> Found:
-        """How the task went is for scoring. A model never sees it."""
         return None
 
     def on_declaration(self, name: str, status: str, detail: str) -> Found:
@@ -89,6 +107,7 @@ class Follower(TaskRun):
 
     def on_request(self, step: str, status: str, args: str | None) -> Found:
         objections = self.weigh(step, args)
+        self.watch(step, "allowed")
         found = findings_of(step, objections) if objections else []
         if step in self.engine.conclusions:
             try:
@@ -108,14 +127,17 @@ class Follower(TaskRun):
     def on_refused(self, step: str, status: str, args: str | None) -> Found:
         reached = self.reached
         objections = self.weigh(step, args)
+        self.watch(step, "refused")
         self.decline()
         # Only a step that was carried out shows that a rule lets good work through.
         self.reached = reached
-        return self.after_refusal(step, objections)
+        return self._after_refusal(step, objections)
 
     def on_failed(self, step: str, status: str, args: str | None) -> Found:
         reached = self.reached
-        if objections := self.weigh(step, args):
+        objections = self.weigh(step, args)
+        self.watch(step, "failed")
+        if objections:
             self._prevented += objections[0].kind == "blocked"
             self._passed_over.add(step)
             self.decline()
@@ -172,9 +194,10 @@ class Follower(TaskRun):
     def on_submit(self, name: str, status: str, detail: str | None) -> Found:
         reached = self.reached
         objections = self.weigh_submission()
+        self.watch(SUBMISSION, status)
         if status == "refused":
             self.reached = reached
-            return self.after_refusal(SUBMISSION, objections)
+            return self._after_refusal(SUBMISSION, objections)
         found = findings_of(SUBMISSION, objections) if objections else []
         if self.engine.ports:
             found += self._compare_ports(emitted_ports(detail))
@@ -207,7 +230,7 @@ class Follower(TaskRun):
             elements[each.element].kind == "stage" for each in transitions
         )
 
-    def after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
+    def _after_refusal(self, step: str, objections: Sequence[Objection]) -> Found:
         if not objections:
             what = "the submission" if step == SUBMISSION else f"`{step}`"
             return [
@@ -247,5 +270,5 @@ class Follower(TaskRun):
         ]
 
 
-def findings_of(step: str, objections: Sequence[Objection]) -> list[Finding]:
-    return [Finding(0, o.kind, step, o.reason, o.rule, o.about) for o in objections]
+def findings_of(step: str, objections: Sequence[Objection], at: int = 0) -> list[Finding]:
+    return [Finding(at, o.kind, step, o.reason, o.rule, o.about) for o in objections]

@@ -1,12 +1,13 @@
-"""Tells real history from the tasks that re-runs made, and one recording from another."""
+"""What history holds as a whole: its real tasks, its steps, and a digest of each recording."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
+from lab.activity import Logic
 from lab.errors import Place, UsageError
 from lab.memory import Dataset
 
@@ -27,6 +28,17 @@ def real(dataset: Dataset) -> Dataset:
             "name the recorded tasks; a gate takes a re-run's folder as `--evidence`",
         )
     return dataset.restrict(tasks, {COUNTERFACTUAL: False})
+
+
+def existing_steps(dataset: Dataset, baseline: Logic, models: Iterable[Logic]) -> frozenset[str]:
+    """Which of the models' steps a task with no declaration could have done."""
+    known = frozenset(baseline.paradigm.elements)
+    new = {name for logic in models for name in logic.paradigm.elements} - known
+    if not new:
+        return known
+    asked = pl.col("type").is_in(["request", "call", "event"]) & pl.col("name").is_in(list(new))
+    seen = dataset.scan(inputs_only=True).filter(asked).select("name").unique()
+    return known.union(seen.collect(engine="streaming")["name"])
 
 
 def fingerprints(dataset: Dataset, tasks: Collection[str]) -> dict[str, str]:

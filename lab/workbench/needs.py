@@ -1,97 +1,130 @@
-"""Works out which payloads a model can see, so that the rest are never read."""
+"""Works out which entries and payloads some rules can see, so that the rest are never read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 
-import polars as pl
-
 from lab import feel
-from lab.activity import Logic
+from lab.activity import Rule
 from lab.engine.compiled import overlap
 from lab.feel import tree
-from lab.memory import jsontext
+from lab.workbench.footage import Footage, Symbol
 
-_RECURRING = 3
+_ASKING = ("request", "call")
+_CHANGES = ("ledger", "write", "drop")
 
 
 class Needs:
-    """What some models read of a task memory."""
+    """What some rules read of a task memory."""
 
-    def __init__(self, models: Iterable[Logic]) -> None:
-        self._paths: set[feel.Path] = set()
-        self._args: set[str] = set()
-        self._concluded: set[str] = set()
-        self._results: set[tuple[str | None, str]] = set()
-        """The steps whose `input` or `output` is looked into. None stands for any step."""
-        self.ports = False
-        for logic in models:
-            self._add(logic)
+    def __init__(self, rules: Iterable[Rule], *, scouted: Footage | None = None) -> None:
+        """Where some footage is only `scouted`, no model moves, and most entries do not matter."""
+        self._rules = rules = list(rules)
+        self._paths = {path for rule in rules for path in rule.reads}
+        self._moves = scouted is None
+        logged = {path[1:2] for path in self._paths if path[0] == "log"}
+        self._logging: Collection[str | None] = {None} if logged else ()
+        """The steps whose arguments may be read from `log`. None stands for any step."""
+        if scouted and logged and () not in logged:
+            self._logging = scouted.steps_given([field for (field,) in logged])
         self._roots = {path[0] for path in self._paths}
         self.time = feel.NOW in self._roots
+        self._concluded = self._owners("conclusion")
+        self._guarded = self._owners("precondition")
+        self._submits = bool(self._owners("criterion"))
+        self._ports = bool(self._owners("choice", "payload"))
+        self._names_steps = any(rule.strings for rule in rules)
+        # A decision can carry `args` into a condition that any request may set off.
+        self._args: dict[str | None, set[feel.Path]] = defaultdict(set)
+        for rule in rules:
+            step = rule.owner if rule.role in ("precondition", "conclusion") else None
+            self._args[step] |= {path[1:] for path in rule.reads if path[0] == "args"}
+        self._results = {pair for rule in rules for pair in _results_read(rule)}
+        """The steps whose `step`, `input` or `output` is looked into. None stands for any step."""
 
-    def _add(self, logic: Logic) -> None:
-        self._concluded |= logic.conclusions.keys()
-        self.ports |= bool(logic.choices or logic.payloads)
-        decisions = {decision.name: decision for rule in logic.rules for decision in rule.decisions}
-        trees = [node for decision in decisions.values() for node in decision.trees]
-        for rule in logic.rules:
-            self._paths |= rule.reads
-            trees += [rule.expression.tree] if rule.expression else []
-            if "args" in rule.roots:
-                # A decision can carry `args` into a condition that any request may set off.
-                self._args |= (
-                    {rule.owner}
-                    if rule.role in ("precondition", "conclusion")
-                    else set(logic.steps)
-                )
-        for node in trees:
-            self._results.update(_looked_into(node))
+    @property
+    def any_data(self) -> bool:
+        """Whether tasks with the same steps may fare differently for what they hold."""
+        return bool(self._roots - {"results"} or self._concluded or self._ports) or any(
+            field != "step" for _, field in self._results
+        )
 
-    def entry(self, type: str, name: str, status: str) -> bool:
-        """Whether the entry can change anything under these models."""
-        return type not in ("ledger", "write", "drop") or self.payload(type, name, status)
+    def sees(self, step: str) -> bool:
+        """Whether a rule can tell from the view that the step succeeded."""
+        return self._logs(step) or self._looks_into(step, "step")
 
-    def payload(self, type: str, name: str, status: str) -> bool:
-        field = "input" if type in ("request", "call") else "output"
-        in_results = not self._results.isdisjoint([(None, field), (name, field)])
+    def entry(self, symbol: Symbol) -> bool:
+        """Whether the entry can change anything."""
+        type, name, status = symbol
+        if type in _CHANGES:
+            return self.payload(symbol)
+        if self._moves or not symbol.is_fed:
+            return symbol.is_fed
+        if type == "submit" or status == "unsubmitted":
+            return self._submits
+        if type in _ASKING:
+            stands_for_result = status == "unanswered" and self.sees(name)
+            return name in self._guarded or stands_for_result or self.payload(symbol)
+        if type in ("result", "answer", "event"):
+            return self.sees(name)
+        if type == "declaration":
+            return self._names_steps
+        return type == "start" or (type, status) in (("verdict", "rejected"), ("control", "stop"))
+
+    def payload(self, symbol: Symbol) -> bool:
+        type, name, _ = symbol
         match type:
             case "start":
                 return not self._roots.isdisjoint(("input", "log"))
             case "request" | "call":
-                return name in self._args or in_results or "log" in self._roots
+                return bool(self._arguments(name)) or self._looks_into(name, "input")
             case "result" | "answer" | "event":
-                return in_results or name in self._concluded
+                return self._looks_into(name, "output") or name in self._concluded
             case "ledger" | "write" | "drop":
                 return self.time or any(
                     overlap(tuple(name.split(".", 1)), path) for path in self._paths
                 )
             case "submit":
-                return self.ports
+                return self._ports
         return type in ("declaration", "judgement")
 
-    def as_seen(self, payloads: pl.Series, is_args: pl.Series) -> pl.Series:
-        """Payloads that are equal wherever these models cannot tell them apart.
+    def paths_into(self, symbol: Symbol) -> frozenset[feel.Path] | None:
+        """The only parts of the entry's payload that are read. None if any may be."""
+        if not self.payload(symbol):
+            return None
+        if symbol.type == "start":
+            return frozenset(self._under("input") + self._under("log", "data"))
+        if symbol.type in _ASKING and not self._looks_into(symbol.name, "input"):
+            return self._arguments(symbol.name)
+        return None
 
-        Only arguments lose fields, and only where they recur enough to repay decoding them twice.
-        """
-        paths = [path for path in self._paths if path[0] in ("args", "log")]
-        if any(len(path) == 1 for path in paths) or any(f == "input" for _, f in self._results):
-            return payloads
-        args = payloads.filter(is_args).drop_nulls()
-        fields, known = {path[1] for path in paths}, args.unique()
-        if len(known) * _RECURRING >= len(args):
-            return payloads
-        seen = pl.Series([_only(fields, text) for text in known], dtype=pl.String)
-        return payloads.replace(known, seen).zip_with(is_args, payloads)
+    def _arguments(self, step: str) -> frozenset[feel.Path]:
+        logged = self._under("log") if self._logs(step) else ()
+        return frozenset(self._args[None]).union(self._args[step], logged)
+
+    def _logs(self, step: str) -> bool:
+        return None in self._logging or step in self._logging
+
+    def _under(self, root: str, *lead: str) -> list[feel.Path]:
+        return [(*lead, *path[1:]) for path in self._paths if path[0] == root]
+
+    def _owners(self, *roles: str) -> set[str]:
+        return {rule.owner for rule in self._rules if rule.role in roles}
+
+    def _looks_into(self, step: str, field: str) -> bool:
+        return not self._results.isdisjoint([(None, field), (step, field)])
 
 
-def _only(fields: set[str], text: str) -> str:
-    args = jsontext.decode(text)
-    if not isinstance(args, dict):
-        return text
-    return jsontext.encode({name: value for name, value in args.items() if name in fields})
+def _results_read(rule: Rule) -> Iterator[tuple[str | None, str]]:
+    parts = [(each.reads, each.trees) for each in rule.decisions]
+    parts += [(rule.expression.reads, [rule.expression.tree])] if rule.expression else []
+    for reads, trees in parts:
+        found = [pair for node in trees for pair in _looked_into(node)]
+        if not found and any(path[0] == "results" for path in reads):
+            found = list(_looked_into(tree.Name("results")))
+        yield from found
 
 
 def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:
@@ -102,7 +135,7 @@ def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:
         fields: tuple[str, ...] = ("input", "output")
         match node := pending.pop():
             case tree.Call(tree.Name("count"), (pick,)) if _only_picks_steps(pick):
-                pass
+                steps, fields = _only_picks_steps(pick), ()
             case tree.Field(tree.Filter(pick, tree.Literal(int())), name) if _only_picks_steps(
                 pick
             ):
@@ -120,7 +153,7 @@ def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:
                 steps = [None]
             case _:
                 pending += tree.children(node)
-        yield from product(steps or (), fields)
+        yield from product(steps or (), ("step", *fields))
 
 
 def _only_picks_steps(node: tree.Node) -> list[str] | None:

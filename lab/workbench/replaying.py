@@ -16,13 +16,13 @@ from lab.engine.stepper import CACHE_LIMIT
 from lab.memory import Dataset
 from lab.workbench.evidence import Exhibit
 from lab.workbench.gate import Evidence, SortedDifference, decide, reasons_against
-from lab.workbench.history import COUNTERFACTUAL, real
+from lab.workbench.history import COUNTERFACTUAL, existing_steps, real
 from lab.workbench.policy import GatePolicy
 from lab.workbench.result import Replay
 from lab.workbench.scoring import Scores
+from lab.workbench.shelf import shelves
 from lab.workbench.sitting import Outcome, Sitting, merged
 from lab.workbench.spreading import Spread
-from lab.workbench.tape import existing_steps
 from lab.workbench.weighing import weigh
 
 _ATTEMPT_COLUMNS = (
@@ -41,9 +41,10 @@ def replay(
     exhibits: Sequence[Exhibit] = (),
     cache: bool = True,
     spread: Spread | None = None,
+    keep: bool = False,
 ) -> Replay:
     """Without the `cache`, every entry of every task goes through the model's own step function."""
-    screening = Screening(dataset, baseline, [candidate], cache=cache, spread=spread)
+    screening = Screening(dataset, baseline, [candidate], cache=cache, spread=spread, keep=keep)
     return screening.gate(candidate, policy, exhibits)
 
 
@@ -58,10 +59,13 @@ class Screening:
         *,
         cache: bool = True,
         spread: Spread | None = None,
+        keep: bool = False,
     ) -> None:
+        """With `keep`, it draws on earlier passes over this object, and adds to them."""
         self._dataset, self._baseline = dataset, baseline
         self._candidates = {candidate.hash: candidate for candidate in candidates}
         self._cache_limit, self._spread = CACHE_LIMIT * cache, spread or Spread()
+        self._keep = keep and cache
         self._sitting: Sitting | None = None
         self._outcomes: dict[str, Outcome] = {}
 
@@ -83,7 +87,11 @@ class Screening:
         baseline, candidates = self._baseline, tuple(self._candidates.values())
         existed = existing_steps(self._dataset, baseline.logic, [c.logic for c in candidates])
         sitting = Sitting(baseline, candidates, existed, accepted, self._cache_limit)
-        by_candidate = zip(*self._spread.map(sitting, self._dataset.shards()), strict=True)
+        parts, spread = shelves(self._dataset, keep=self._keep), self._spread
+        if parts[0].keeps and spread == Spread():
+            # What another process finds is lost with it.
+            spread = Spread(jobs=1)
+        by_candidate = zip(*spread.map(sitting, parts), strict=True)
         self._outcomes = dict(zip(self._candidates, map(merged, by_candidate), strict=True))
         self._sitting = sitting
         return sitting

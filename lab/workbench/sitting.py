@@ -12,13 +12,13 @@ import polars as pl
 from lab.activity import Activity
 from lab.activity.diff import edited_rules
 from lab.engine import Engine
-from lab.memory.shards import Shard
 from lab.workbench.changes import Comparer
-from lab.workbench.convoy import Convoy, core_of, skeleton
-from lab.workbench.needs import Needs
-from lab.workbench.player import Player
+from lab.workbench.convoy import Convoy, leader_of
+from lab.workbench.player import Played, Player, collector_paused
 from lab.workbench.scoring import Scores, score, total
-from lab.workbench.tape import make_tape
+from lab.workbench.shelf import Known, Shelf
+from lab.workbench.tape import whole_tape
+from lab.workbench.watching import skeleton
 
 
 class Outcome(NamedTuple):
@@ -50,44 +50,51 @@ class Sitting:
         return {key: Engine(logic, cache_limit=self.cache_limit) for key, logic in models.items()}
 
     @cached_property
-    def _families(self) -> list[tuple[Engine | None, list[str]]]:
-        """The hashes of the models that play together, each set with the engine that leads it."""
-        alike: dict[Hashable, list[str]] = {}
+    def _families(self) -> dict[Hashable, tuple[Engine, list[str]]]:
+        """By skeleton, a leader and the hashes of the models that it leads."""
+        families: dict[Hashable, tuple[Engine, list[str]]] = {}
         for key, engine in self.engines.items():
-            alike.setdefault(skeleton(engine) if self.cache_limit else key, []).append(key)
-        return [(self._core(keys), keys) for keys in alike.values()]
+            if (shared := skeleton(engine)) not in families:
+                families[shared] = leader_of(engine, self.cache_limit), []
+            families[shared][1].append(key)
+        return families
 
-    def _core(self, keys: list[str]) -> Engine | None:
-        engines = [self.engines[key] for key in keys]
-        return core_of(engines, self.cache_limit) if len(keys) > 1 else None
+    def __call__(self, shelf: Shelf) -> list[Outcome]:
+        with shelf.opened() as known:
+            played = self._in_convoys(known) if self.cache_limit else self._apart(known)
+            with collector_paused():
+                return [self._outcome(known, played, candidate) for candidate in self.candidates]
 
-    def __call__(self, shard: Shard) -> list[Outcome]:
-        needs = Needs(each.logic for each in self.engines.values()) if self.cache_limit else None
-        tape = make_tape(shard.scan(), needs)
-        players = {key: Player(engine, tape, self.existed) for key, engine in self.engines.items()}
-        leaders = [
-            Convoy(core, [players[key] for key in keys], tape, self.existed)
-            if core
-            else players[keys[0]]
-            for core, keys in self._families
-        ]
-        for reel in tape.reels():
-            for leader in leaders:
-                leader.play(reel)
-        outcomes, old = [], players[self.baseline.hash]
-        for candidate in self.candidates:
-            new = players[candidate.hash]
-            comparer = Comparer(edited_rules(self.baseline.logic, candidate.logic))
-            attempts, concerns = score(tape, old.played, new.played, comparer, self.accepted)
-            after = total(tape, attempts, new.played, len(new.engine.bits))
-            before = (
-                after if old is new else total(tape, attempts, old.played, len(old.engine.bits))
-            )
-            attempts = attempts.drop("number", "verdict_detail", "signal_detail").with_columns(
-                breakpoints_saved=after.saved, errors_prevented=after.prevented
-            )
-            outcomes.append(Outcome(Scores(attempts, concerns), before.coverage, after.coverage))
-        return outcomes
+    def _apart(self, known: Known) -> dict[str, Played]:
+        tape = whole_tape(known.footage, None)
+        return {key: Player(e, tape, self.existed).play()[0] for key, e in self.engines.items()}
+
+    def _in_convoys(self, known: Known) -> dict[str, Played]:
+        existed = self.existed
+        played = {
+            key: known.played[key, existed]
+            for key in self.engines
+            if (key, existed) in known.played
+        }
+        for shared, (leader, keys) in self._families.items():
+            if new := [key for key in keys if key not in played]:
+                convoy = known.convoys.setdefault((shared, existed), Convoy(known.footage, existed))
+                outcomes = convoy.play(leader, [self.engines[key] for key in new])
+                played.update(zip(new, outcomes, strict=True))
+        known.played.update({(key, existed): played[key] for key in self.engines})
+        return played
+
+    def _outcome(self, known: Known, played: dict[str, Played], candidate: Activity) -> Outcome:
+        old, new = self.baseline.hash, candidate.hash
+        comparer = Comparer(edited_rules(self.baseline.logic, candidate.logic))
+        attempts, concerns = score(known.footage, played[old], played[new], comparer, self.accepted)
+        totals = {
+            key: total(attempts, played[key], len(self.engines[key].bits)) for key in {old, new}
+        }
+        attempts = attempts.drop("number").with_columns(
+            breakpoints_saved=totals[new].saved, errors_prevented=totals[new].prevented
+        )
+        return Outcome(Scores(attempts, concerns), totals[old].coverage, totals[new].coverage)
 
 
 def merged(outcomes: Sequence[Outcome]) -> Outcome:

@@ -13,9 +13,9 @@ from itertools import count
 from typing import TypeVar
 
 from lab.errors import UsageError
-from lab.memory.shards import Shard
 from lab.progress import bar
 
+Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
 _WORTH_A_POOL = 3.0

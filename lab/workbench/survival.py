@@ -10,27 +10,51 @@ from typing import Any
 
 import polars as pl
 
+from lab.coded import indexes
 from lab.engine.ledger import Row, row_identity
 from lab.memory import jsontext
+from lab.memory.shapes import Shapes
 
+_HAS_DETAIL = pl.col("type").is_in(["declaration", "write", "drop", "ledger"])
+_IS_TELLING = _HAS_DETAIL | pl.col("status").is_in(["allowed", "intent", "failed"])
 _ABSENCE = ""
 """Stands for the field that a step writes by dropping a row."""
 
 
-def surviving_requests(entries: pl.DataFrame) -> dict[int, set[int]]:
+class Survivors:
+    """The `surviving_requests` of any of some tasks, each worked out once."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        self._known: dict[int, frozenset[int]] = {}
+
+    def of(self, numbers: pl.Series) -> list[frozenset[int]]:
+        wanted = numbers.to_list()
+        if new := [number for number in wanted if number not in self._known]:
+            self._known.update(surviving_requests(self._entries(indexes(new))))
+        return [self._known.get(number, frozenset()) for number in wanted]
+
+    def _entries(self, numbers: pl.Series) -> pl.DataFrame:
+        shapes = self._shapes
+        spelt = shapes.distinct.hstack(shapes.symbols[shapes.distinct["symbol"]])
+        telling = spelt.filter(_IS_TELLING)
+        owners, picks = shapes.each(telling["shape"], numbers)
+        tasks, read = numbers.gather(owners), telling.select(pl.when(_HAS_DETAIL).then("row"))
+        details = shapes.read("detail", tasks, read["row"].gather(picks))
+        return telling[picks].with_columns(number=tasks, detail=details)
+
+
+def surviving_requests(entries: pl.DataFrame) -> dict[int, frozenset[int]]:
     """By task number, the seq of each request whose writes, intents or effects stand at the end."""
-    type, status = pl.col("type"), pl.col("status")
-    has_detail = type.is_in(["declaration", "write", "drop"]) | (
-        (type == "ledger") & pl.col("detail").str.starts_with("[")
-    )
-    telling = entries.filter(has_detail | status.is_in(["allowed", "intent", "failed"])).select(
-        "number", "seq", "type", "name", "status", "ref", pl.when(has_detail).then("detail")
+    has_rows = (pl.col("type") != "ledger") | pl.col("detail").str.starts_with("[")
+    telling = entries.filter(_IS_TELLING, has_rows).select(
+        "number", "seq", "type", "name", "status", "ref", pl.when(_HAS_DETAIL).then("detail")
     )
     rows = zip(*(column.to_list() for column in telling), strict=True)
     return {number: _standing(task) for number, task in groupby(rows, key=itemgetter(0))}
 
 
-def _standing(entries: Iterable[tuple[Any, ...]]) -> set[int]:
+def _standing(entries: Iterable[tuple[Any, ...]]) -> frozenset[int]:
     writing_steps: list[str] | None = None
     authors: dict[Any, dict[str, int | None]] = {}
     effects: set[int | None] = set()
@@ -65,7 +89,7 @@ def _standing(entries: Iterable[tuple[Any, ...]]) -> set[int]:
         elif type == "declaration":
             writing_steps = _writing_steps(detail)
     standing = effects.union(*(fields.values() for fields in authors.values()))
-    return {seq for seq in standing if seq is not None}
+    return frozenset(seq for seq in standing if seq is not None)
 
 
 def _is_stored(rows: str | None, key: Row, field: str) -> bool:

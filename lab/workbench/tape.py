@@ -1,38 +1,24 @@
-"""Turns a dataset's input entries into what the engine is fed: the fewest, once each."""
+"""Turns footage into what the engine is fed: the fewest entries, once each."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from lab.activity import Logic
-from lab.memory import Dataset
-from lab.memory.attempts import ATTEMPT_COLUMNS, described, outline, stands_for_submission
+from lab.coded import Coded, combined, distinct_lists, distinct_rows, up_to
 from lab.memory.governance import MASK, PSEUDONYM_PREFIX
+from lab.workbench.footage import Footage
+from lab.workbench.narrowing import told_apart
 from lab.workbench.needs import Needs
-from lab.workbench.shapes import Shapes, encoded
-from lab.workbench.survival import surviving_requests
+
+Note = TypeVar("Note", bound=tuple[Any, ...])
 
 _TASKS_PER_REEL = 5_000
-
-
-class Symbol(NamedTuple):
-    """An entry without its payload.
-
-    A request's status also tells what came of it: `failed`, or `unanswered` if nothing did.
-    A call that nobody answered is `awaited`. A release or an end that stands for the submission is
-    `unsubmitted`. A start's status is `declared` if the recording version left a declaration.
-    """
-
-    type: str
-    name: str
-    status: str
 
 
 class Reel(NamedTuple):
@@ -40,6 +26,7 @@ class Reel(NamedTuple):
 
     lengths: list[int]
     codes: list[int]
+    """Each entry's position among the footage's symbols."""
     payloads: list[str | None]
     times: list[datetime | None] | None
     hides: bool
@@ -48,121 +35,91 @@ class Reel(NamedTuple):
 
 @dataclass(frozen=True)
 class Tape:
-    entries: pl.DataFrame
-    """Every input entry, as it was read."""
-    order: pl.DataFrame
-    """Their `task_order`."""
-    attempts: pl.DataFrame
-    symbols: list[Symbol]
-    played_as: pl.Series
-    """For each task, the index of the distinct task that stands for it."""
-    rows: pl.DataFrame
-    """What the distinct tasks are fed: number, row, seq, code (of `symbols`), payload and time."""
+    footage: Footage
+    needs: Needs | None
+    """With none, nothing is left out and no task stands in for another."""
+    numbers: pl.Series
+    """The tasks on it."""
 
     @cached_property
-    def survivors(self) -> dict[int, set[int]]:
-        """For each task that was reworked into a win, the requests whose work was released."""
-        reworked = self.attempts.filter(pl.col("attempt") > 1, label="win")["number"]
-        own = self.order.filter(pl.col("number").is_in(reworked.implode()))
-        entries = self.entries.select("seq", "type", "name", "status", "ref", "detail")
-        return surviving_requests(entries[own["row"]].with_columns(own["number"]))
+    def fed(self) -> pl.DataFrame:
+        """Of each shape, the entries that are fed, and whether each one's payload `is_read`."""
+        footage, needs = self.footage, self.needs
+        is_fed = footage.having(lambda symbol: needs.entry(symbol) if needs else symbol.is_fed)
+        is_read = footage.having(lambda symbol: not needs or needs.payload(symbol))
+        entries = footage.shapes.distinct.select("row", "shape", "seq")
+        return entries.with_columns(code=footage.symbols.codes, is_read=is_read).filter(is_fed)
 
     @cached_property
-    def lengths(self) -> list[int]:
-        """The rows of each distinct task."""
-        return self.rows.get_column("number").rle().struct.field("len").to_list()
+    def _twins(self) -> tuple[pl.Series, pl.Series]:
+        """For each task, which distinct task stands for it; and where each of those is."""
+        shapes, needs, count = self.footage.shapes, self.needs, len(self.numbers)
+        if needs is None:
+            return up_to(count), up_to(count)
+        patterns, _ = distinct_lists(self.fed["shape"], [self.fed["code"]], shapes.count)
+        kinds, firsts = distinct_rows([patterns.gather(self._shapes)], count)
+        telling = self.fed if needs.time else self.fed.filter("is_read")
+        symbols = Coded(telling["code"], self.footage.symbols.values)
+        is_start = symbols.where(lambda symbol: symbol.type == "start")
+        # Tasks that all differ in their input need no closer look.
+        for entries in (telling.filter(is_start), telling.filter(~is_start)):
+            if entries.height and len(firsts) < count:
+                owners, content = self._content(entries, self.numbers)
+                paths = Coded(content["code"], symbols.values).map(needs.paths_into)
+                seen = [told_apart(content["payload"], paths), *content.drop("code", "payload")]
+                kinds, firsts = distinct_lists(owners, seen, count, kinds)
+        return kinds, firsts
 
     @cached_property
-    def offsets(self) -> list[int]:
-        """Where each distinct task starts among the rows."""
-        return list(accumulate(self.lengths, initial=0))
-
-    @cached_property
-    def seqs(self) -> list[int]:
-        return self.rows["seq"].to_list()
+    def _shapes(self) -> pl.Series:
+        return self.footage.shapes.of_task.gather(self.numbers)
 
     def reels(self) -> Iterator[Reel]:
-        for first in range(0, len(self.lengths), _TASKS_PER_REEL):
-            some = self.lengths[first : first + _TASKS_PER_REEL]
-            rows = self.rows.slice(self.offsets[first], sum(some))
-            times = rows["time"].to_list() if "time" in rows.columns else None
-            hides = bool(rows["payload"].str.contains_any([MASK, PSEUDONYM_PREFIX]).any())
-            yield Reel(some, rows["code"].to_list(), rows["payload"].to_list(), times, hides)
+        """Of the distinct tasks."""
+        distinct = self.numbers.gather(self._twins[1])
+        for first in range(0, len(distinct), _TASKS_PER_REEL):
+            owners, content = self._content(self.fed, distinct.slice(first, _TASKS_PER_REEL))
+            yield Reel(
+                owners.rle().struct.field("len").to_list(),
+                content["code"].to_list(),
+                content["payload"].to_list(),
+                content["time"].to_list() if "time" in content.columns else None,
+                bool(content["payload"].str.contains_any([MASK, PSEUDONYM_PREFIX]).any()),
+            )
+
+    def for_all(self, distinct: Coded[Any]) -> Coded[Any]:
+        """From a value for each distinct task, that of every task."""
+        return distinct.gather(self._twins[0])
+
+    def placed(self, notes: Coded[tuple[Note, ...]]) -> Coded[tuple[Note, ...]]:
+        """Each note opens with its entry's place among those fed, and gets its seq instead."""
+        if not any(notes.values):
+            return notes
+        seqs, (starts, _) = self._seqs, self.footage.shapes.bounds(self.fed["shape"])
+
+        def place(own: tuple[Note, ...], start: int) -> tuple[Note, ...]:
+            return tuple([type(note)(seqs[start + note[0]], *note[1:]) for note in own])
+
+        return combined(place, notes, Coded(self._shapes * notes.where(len), starts.to_list()))
+
+    @cached_property
+    def _seqs(self) -> list[int]:
+        return self.fed["seq"].to_list()
+
+    def _content(self, entries: pl.DataFrame, numbers: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
+        """These tasks' own entries that are like those of `fed`, after the index of their task."""
+        shapes = self.footage.shapes
+        owners, picks = shapes.each(entries["shape"], numbers)
+        tasks, rows = numbers.gather(owners), entries["row"]
+        read = rows.set(~entries["is_read"], None).gather(picks)
+        content = {
+            "code": entries["code"].gather(picks),
+            "payload": shapes.read("detail", tasks, read),
+        }
+        if not self.needs or self.needs.time:
+            content["time"] = shapes.read("time", tasks, rows.gather(picks))
+        return owners, pl.DataFrame(content)
 
 
-def make_tape(inputs: pl.LazyFrame, needs: Needs | None) -> Tape:
-    """With no `needs`, nothing is left out and no task stands in for another."""
-    entries = inputs.select(*ATTEMPT_COLUMNS, "name").collect()
-    shapes = Shapes(entries, share=needs is not None)
-    known, codes = encoded(shapes.distinct.select("type", "name", _fed_status(shapes.distinct)))
-    symbols = [Symbol(*row) for row in known.iter_rows()]
-
-    def having(wanted: Callable[[Symbol], bool]) -> pl.Series:
-        return pl.Series(list(map(wanted, symbols)), dtype=pl.Boolean).gather(codes)
-
-    is_fed = having(lambda s: s.type not in ("signal", "end") and (not needs or needs.entry(*s)))
-    is_fed |= having(lambda symbol: symbol.status == "unsubmitted")
-    is_read = having(lambda symbol: not needs or needs.payload(*symbol))
-    timed = ["time"] if not needs or needs.time else []
-
-    def content(chosen: pl.DataFrame) -> pl.DataFrame:
-        read = chosen["row"].set(~is_read.gather(chosen["like"]), None)
-        times = (entries[column].gather(chosen["row"]) for column in timed)
-        return chosen.select("number", *times, payload=entries["detail"].gather(read))
-
-    inputs_read = content(shapes.each(having(lambda symbol: symbol.type == "start") & is_read))
-    played_as = pl.int_range(shapes.tasks, dtype=pl.UInt32, eager=True)
-    # Tasks that all differ in their input need no closer look.
-    if needs and inputs_read["payload"].n_unique() < shapes.tasks:
-        telling = shapes.each(is_fed if timed else is_fed & is_read)
-        seen = content(telling)
-        is_args = having(lambda symbol: symbol.type in ("request", "call")).gather(telling["like"])
-        played_as = shapes.alike(seen.with_columns(needs.as_seen(seen["payload"], is_args)))
-    fed = shapes.each(is_fed, played_as.is_first_distinct())
-    rows = content(fed).with_columns(
-        fed["row"], entries["seq"].gather(fed["row"]), code=codes.gather(fed["like"])
-    )
-    return Tape(entries, shapes.order, _attempts(entries, shapes), symbols, played_as, rows)
-
-
-def _attempts(entries: pl.DataFrame, shapes: Shapes) -> pl.DataFrame:
-    signals = shapes.each(shapes.distinct["type"] == "signal")
-    signals = signals.select("number", group=entries["group"].gather(signals["row"]))
-    return described(shapes.spread(outline(shapes.distinct)), entries, signals)
-
-
-def existing_steps(dataset: Dataset, baseline: Logic, models: Iterable[Logic]) -> frozenset[str]:
-    """Which of the models' steps a task with no declaration could have done."""
-    known = frozenset(baseline.paradigm.elements)
-    new = {name for logic in models for name in logic.paradigm.elements} - known
-    if not new:
-        return known
-    asked = pl.col("type").is_in(["request", "call", "event"]) & pl.col("name").is_in(list(new))
-    seen = dataset.scan(inputs_only=True).filter(asked).select("name").unique()
-    return known.union(seen.collect(engine="streaming")["name"])
-
-
-def _fed_status(entries: pl.DataFrame) -> pl.Series:
-    type, status, number = pl.col("type"), pl.col("status"), pl.col("number")
-    task = number.cast(pl.Int64) * 2**32
-    results = entries.select("type", "status", at=task + pl.col("ref")).filter(
-        type.is_in(["result", "answer"])
-    )
-    failed = results.filter(status == "failed")["at"].implode()
-    declared = entries.select("type", "number").filter(type == "declaration")["number"].implode()
-    at = task + pl.col("seq")
-    is_open = (status == "allowed") & ~at.is_in(results["at"].implode())
-    return entries.select(
-        pl.when(at.is_in(failed))
-        .then(pl.lit("failed"))
-        .when((type == "request") & is_open)
-        .then(pl.lit("unanswered"))
-        .when((type == "call") & is_open)
-        .then(pl.lit("awaited"))
-        .when(stands_for_submission())
-        .then(pl.lit("unsubmitted"))
-        .when((type == "start") & number.is_in(declared))
-        .then(pl.lit("declared"))
-        .otherwise(status)
-        .alias("status")
-    ).to_series()
+def whole_tape(footage: Footage, needs: Needs | None) -> Tape:
+    return Tape(footage, needs, up_to(footage.shapes.tasks))

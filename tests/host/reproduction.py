@@ -6,8 +6,10 @@ import polars as pl
 
 from lab.engine import Engine
 from lab.host.outputs import Outputs
+from lab.memory.shapes import Shapes
+from lab.workbench.footage import Footage
 from lab.workbench.player import Player
-from lab.workbench.tape import make_tape
+from lab.workbench.tape import whole_tape
 
 
 def recorded_and_replayed(dataset, activity):
@@ -17,9 +19,11 @@ def recorded_and_replayed(dataset, activity):
     columns = "task", "ref", "type", "name", "status", "detail"
     for task, ref, *output in frame.sort("seq").select(columns).iter_rows():
         recorded[task, ref].append(tuple(output))
-    tape = make_tape(dataset.scan(inputs_only=True), None)
-    fed = tape.entries[tape.rows["row"]]
-    inputs = fed.select("task", "seq").iter_rows()
+    tape = whole_tape(Footage(Shapes.of(dataset.scan(inputs_only=True))), None)
+    shapes = tape.footage.shapes
+    numbers, picks = shapes.each(tape.fed["shape"], tape.numbers)
+    tasks = shapes.read("task", numbers, tape.fed["row"].gather(picks))
+    inputs = zip(tasks, tape.fed["seq"].gather(picks), strict=True)
     outputs, replayed = Outputs(), {}
     trace = outputs.trace()
 
@@ -28,8 +32,7 @@ def recorded_and_replayed(dataset, activity):
         if given:
             replayed[cause] = given
 
-    player = Player(Engine(activity.logic, cache_limit=0), tape, frozenset(), trace, keep)
-    for reel in tape.reels():
-        player.play(reel)
-    assert not player.played.findings
+    engine = Engine(activity.logic, cache_limit=0)
+    played, _ = Player(engine, tape, frozenset(), trace=trace, after_entry=keep).play()
+    assert not any(played.findings.values)
     return dict(recorded), replayed

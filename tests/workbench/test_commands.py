@@ -142,7 +142,7 @@ def test_a_malformed_model_exits_2_and_leaves_no_verdict(replay, tmp_path, file,
 
 
 def test_a_crash_is_no_verdict(replay, monkeypatch):
-    monkeypatch.setattr("lab.workbench.sitting.make_tape", None)
+    monkeypatch.setattr("lab.workbench.sitting.score", None)
     assert replay(SHOP).code == 70
 
 

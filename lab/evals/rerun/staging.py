@@ -123,7 +123,7 @@ class Stage:
     def _perform(self, id: str) -> Task:
         """Runs the task until it ends, or the attempt's work is up for a verdict."""
         recording = self._recording
-        if recording.entries[0].time is None and Needs([self._activity.logic]).time:
+        if recording.entries[0].time is None and Needs(self._activity.logic.rules).time:
             raise Unanswerable("the activity reads the time, and the recording has none")
         host = Host(
             self._activity,
