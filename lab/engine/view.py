@@ -25,9 +25,9 @@ class TaskView(dict[str, Any]):
     """
 
     __slots__ = (
-        *("_args", "_decisions", "_domains", "_finished", "_input", "_log"),
+        *("_args", "_domains", "_finished", "_input", "_log"),
         *("_logged", "_missed", "_objects", "_results", "_time", "_unread"),
-        *("_indexed", "dependents", "read", "running"),
+        *("_indexed", "decisions", "dependents", "is_lent", "read", "running"),
     )
 
     def __init__(
@@ -39,8 +39,10 @@ class TaskView(dict[str, Any]):
         """`dependents` gives the decisions that read `args`, `results` and each declared domain."""
         self.read: Callable[[str], Any] = read_payload
         """Whoever knows that no payload hides anything may put the plain decoder here."""
-        self._decisions = decisions
+        self.decisions = decisions
         self.dependents = dependents or {}
+        self.is_lent = False
+        """While the `decisions` are another model's, no conclusion is held under its name."""
         self._missed = False
         """A name was absent when read, so what was concluded from it left no mark of that."""
         self._input: Any = task_input
@@ -112,8 +114,10 @@ class TaskView(dict[str, Any]):
         return objects
 
     def __missing__(self, name: str) -> Any:
-        if name in self._decisions:
-            value = self._decisions[name](self)
+        if name in self.decisions:
+            value = self.decisions[name](self)
+            if self.is_lent:
+                return value
         elif name == "args" and self._args is not None:
             value = {} if self._args == "null" else self.read(self._args)
         elif name == "results":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 
 import polars as pl
 
@@ -12,13 +12,16 @@ from lab.memory.attempts import described, outline
 from lab.memory.columns import SCHEMA
 from lab.memory.contents import ENVELOPE, Contents
 
+_SPARSE = 20
+"""To gather over one row in this many, a column is worth making contiguous."""
+
 
 class Shapes:
     """Whole tasks, each with its `number` in the order in which they first appear."""
 
     def __init__(self, contents: Contents, entries: Callable[[], pl.LazyFrame]) -> None:
         """The `entries` that the contents list are read a column at a time, if one is wanted."""
-        self._column = cache(lambda name: entries().select(name).collect().to_series().rechunk())
+        self._entries, self._columns = entries, dict[str, pl.Series]()
         self.symbols = contents.symbols
         starts, lengths = contents.bounds
         pieces = contents.pieces.with_columns(
@@ -77,7 +80,11 @@ class Shapes:
         if rows.null_count() == len(rows):
             return pl.repeat(None, len(rows), dtype=SCHEMA[column], eager=True)
         first = self._pieces["row"].gather(self._pieces_of(numbers, rows))
-        return self._column(column).gather(first + self.distinct["place"].gather(rows))
+        if column not in self._columns:
+            self._columns[column] = self._entries().select(column).collect().to_series()
+        if len(rows) * _SPARSE > len(self._columns[column]):
+            self._columns[column] = self._columns[column].rechunk()
+        return self._columns[column].gather(first + self.distinct["place"].gather(rows))
 
     @cached_property
     def attempts(self) -> pl.DataFrame:
@@ -95,7 +102,7 @@ class Shapes:
 
     def release(self) -> None:
         """Lets go of the columns that were read."""
-        self._column.cache_clear()
+        self._columns.clear()
 
     def _pieces_of(self, numbers: pl.Series, rows: pl.Series) -> pl.Series:
         return self._first_pieces.gather(numbers) + self.distinct["piece"].gather(rows)

@@ -27,11 +27,11 @@ from lab.workbench.player import Played, Player, Watched, in_order
 from lab.workbench.scout import Scout
 from lab.workbench.tape import Tape, whole_tape
 from lab.workbench.watching import (
-    Mark,
     Objected,
     Watcher,
     watching_conditions,
     watching_rules,
+    with_shifts,
     wording,
 )
 
@@ -42,9 +42,9 @@ class _Watch(NamedTuple):
     """What one rule made of each task."""
 
     engine: Engine
-    """Whose coverage bits the marks are."""
     objected: Coded[tuple[Objected, ...]]
-    marks: Coded[frozenset[Mark]]
+    marks: Coded[tuple[int, ...]]
+    """For each attempt, the coverage bits that it reached and hit."""
 
 
 def leader_of(engine: Engine, cache_limit: int) -> Engine:
@@ -61,7 +61,7 @@ class Convoy:
 
     def play(self, leader: Engine, engines: Sequence[Engine]) -> list[Played]:
         watchers = {
-            wording(guard.rule): Watcher(step, guard, engine, leader, self._existed)
+            wording(guard.rule): Watcher(step, guard, engine)
             for engine in engines
             for step, guards in watching_conditions(engine)
             for guard in guards
@@ -84,24 +84,23 @@ class Convoy:
         self, leader: Engine, own: list[Rule], watchers: list[Watcher], follower: type[Follower]
     ) -> tuple[Played, Watched]:
         scouted = self._footage if follower is Scout else None
-        needs = Needs(own + [each.rule for each in watchers], scouted=scouted)
+        needs = Needs(own + [each.guard.rule for each in watchers], scouted=scouted)
         tape = whole_tape(self._footage, needs)
         return Player(leader, tape, self._existed, watchers, follower).play()
 
     def _ride(
         self, engine: Engine, leader: Engine, led: Played, watches: dict[Hashable, _Watch]
     ) -> Played:
-        posts = [
-            (_Post(step, condition), watches[wording(guard.rule)])
-            for condition, (step, guards) in enumerate(watching_conditions(engine))
-            for guard in guards
-        ]
-        find = partial(_findings, [post for post, _ in posts], _moves_hit_rows(engine))
-        findings: Coded[Any] = combined(find, led.findings, *(w.objected for _, w in posts))
-        sources = [leader, *(watch.engine for _, watch in posts)]
+        posts, own = [], []
+        for condition, (step, guards) in enumerate(watching_conditions(engine)):
+            posts += [_Post(step, condition, guard.bit) for guard in guards]
+            own += [watches[wording(guard.rule)] for guard in guards]
+        find = partial(_findings, posts, _moves_hit_rows(engine))
+        findings: Coded[Any] = combined(find, led.findings, *(watch.objected for watch in own))
+        sources = [leader, *(watch.engine for watch in own)]
         translators = {source: _translator(source, engine) for source in set(sources)}
-        tally = partial(_tallies, [translators[source] for source in sources])
-        tallies = combined(tally, led.tallies, *(watch.marks for _, watch in posts))
+        tally = partial(_tallies, posts, [translators[source] for source in sources])
+        tallies = combined(tally, led.tallies, *(watch.marks for watch in own))
         if None not in findings.values:
             return Played(findings, tallies)
         unsure = findings.where(lambda found: found is None).arg_true()
@@ -112,25 +111,27 @@ class Convoy:
 
 
 def _by_rule(watched: Watched, watchers: Sequence[Watcher]) -> dict[Hashable, _Watch]:
-    objected = _grouped(watched.objected, lambda each: each.objection.rule)
-    marks = _grouped(watched.marks, lambda mark: mark[0])
+    objected = Coded(watched.objected.codes, list(map(_sorted_by_rule, watched.objected.values)))
 
-    def watch(rule: Rule, engine: Engine) -> _Watch:
+    def watch(rule: Rule, engine: Engine, shift: int) -> _Watch:
+        own = (1 << len(engine.bits)) - 1
         return _Watch(
             engine,
             objected.map(lambda by_rule: tuple(by_rule.get(rule, ()))),
-            marks.map(lambda by_rule: frozenset(by_rule.get(rule, ()))),
+            watched.marks.map(lambda marks: tuple([mark >> shift & own for mark in marks])),
         )
 
-    return {wording(each.rule): watch(each.rule, each.engine) for each in watchers}
+    return {
+        wording(guard.rule): watch(guard.rule, engine, shift)
+        for (_, guard, engine), shift in with_shifts(watchers)
+    }
 
 
-def _grouped(column: Coded[Any], key: Callable[[Any], Any]) -> Coded[dict[Rule, list[Any]]]:
-    groups: list[dict[Rule, list[Any]]] = [defaultdict(list) for _ in column.values]
-    for group, items in zip(groups, column.values, strict=True):
-        for item in items:
-            group[key(item)].append(item)
-    return Coded(column.codes, groups)
+def _sorted_by_rule(objected: Iterable[Objected]) -> dict[Rule | None, list[Objected]]:
+    by_rule = defaultdict(list)
+    for each in objected:
+        by_rule[each.objection.rule].append(each)
+    return by_rule
 
 
 class _Post(NamedTuple):
@@ -138,6 +139,7 @@ class _Post(NamedTuple):
 
     step: str
     condition: int
+    bit: int
 
 
 def _findings(
@@ -150,7 +152,7 @@ def _findings(
     if not any(objected):
         return led
     moments: dict[tuple[int, str, str], dict[int, list[Objection]]] = {}
-    for (step, condition), own in zip(posts, objected, strict=True):
+    for (step, condition, _), own in zip(posts, objected, strict=True):
         for at, how, objection in own:
             moments.setdefault((at, step, how), {}).setdefault(condition, []).append(objection)
     kinds: dict[int, set[str]] = {}
@@ -181,16 +183,20 @@ def _moves_hit_rows(engine: Engine) -> bool:
 
 
 def _tallies(
-    translators: Sequence[Callable[[int], int]], led: tuple[Tally, ...], *marks: Iterable[Mark]
+    posts: Sequence[_Post],
+    translators: Sequence[Callable[[int], int]],
+    led: tuple[Tally, ...],
+    *marks: tuple[int, ...],
 ) -> tuple[Tally, ...]:
     from_leader, *others = translators
-    reached = [from_leader(tally.reached) for tally in led]
-    rows_hit = [from_leader(tally.rows_hit) for tally in led]
-    for translated, own in zip(others, marks, strict=True):
-        for _, attempt, own_reached, own_rows in own:
-            reached[attempt] |= translated(own_reached)
-            rows_hit[attempt] |= translated(own_rows)
-    return tuple([Tally(reached[n], rows_hit[n], *tally[2:]) for n, tally in enumerate(led)])
+    tallies = []
+    for attempt, (reached, rows_hit, *counts) in enumerate(led):
+        reached, rows_hit = from_leader(reached), from_leader(rows_hit)
+        for post, translated, own in zip(posts, others, marks, strict=True):
+            bits = translated(own[attempt])
+            reached, rows_hit = reached | bits & post.bit, rows_hit | bits & ~post.bit
+        tallies.append(Tally(reached, rows_hit, *counts))
+    return tuple(tallies)
 
 
 def _translator(source: Engine, engine: Engine) -> Callable[[int], int]:

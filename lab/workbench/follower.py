@@ -15,7 +15,7 @@ from lab.paradigm import Transition
 from lab.workbench.conclusions import divergence, emitted_ports, same_conclusion, spells
 from lab.workbench.findings import SUBMISSION, Finding
 from lab.workbench.footage import Symbol
-from lab.workbench.watching import Mark, Objected, Watchers
+from lab.workbench.watching import Objected, Watchers
 
 Found: TypeAlias = Sequence[Finding] | None
 Feed: TypeAlias = tuple[Callable[[Any, str, str, Any], Found], str, str]
@@ -34,7 +34,7 @@ class Follower(TaskRun):
     """Goes on as the recording did, whatever the model says."""
 
     __slots__ = (
-        *("_concluded", "_passed_over", "_prevented", "_saved", "_watchers"),
+        *("_concluded", "_marked", "_passed_over", "_prevented", "_saved", "_watchers"),
         *("marks", "objected", "place", "tallies"),
     )
 
@@ -52,11 +52,12 @@ class Follower(TaskRun):
         """That of the entry being fed, among the task's."""
         self.tallies: list[Tally] = []
         self._watchers, self.view.dependents = watchers, watchers.dependents
-        self.marks: set[Mark] = set()
+        self.marks: list[int] = []
+        """For each attempt, what the watchers reached and hit."""
         self.objected: list[Objected] = []
         self._concluded: dict[str, Any] = {}
         self._passed_over: set[str] = set()
-        self._saved = self._prevented = engine.rows_hit = 0
+        self._saved = self._prevented = self._marked = engine.rows_hit = 0
 
     @classmethod
     def feed_for(cls, symbol: Symbol, engine: Engine, watched: Collection[str]) -> Feed:
@@ -78,16 +79,21 @@ class Follower(TaskRun):
 
     def watch(self, step: str, how: str) -> None:
         """Has the watchers judge a step or submission that was `allowed`, `refused` or `failed`."""
-        attempt = len(self.tallies)
-        for watcher in self._watchers.get(step, ()):
-            objection, reached, rows_hit = watcher.look(self)
-            self.marks.add((watcher.rule, attempt, reached if how == "allowed" else 0, rows_hit))
-            if objection:
+        if step not in self._watchers:
+            return
+        view, reached, is_allowed = self.view, self.reached, how == "allowed"
+        own_decisions, view.is_lent = view.decisions, True
+        for guard, engine, view.decisions, shift in self._watchers[step]:
+            self.reached = engine.rows_hit = 0
+            if objection := self.against(guard):
                 self.objected.append(Objected(self.place, how, objection))
+            self._marked |= (engine.rows_hit | self.reached * is_allowed) << shift
+        self.reached, view.decisions, view.is_lent = reached, own_decisions, False
 
     def close_attempt(self) -> None:
         self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
-        self._saved = self._prevented = self.reached = self.engine.rows_hit = 0
+        self.marks.append(self._marked)
+        self._saved = self._prevented = self._marked = self.reached = self.engine.rows_hit = 0
         # The next attempt must hit a table's rows for itself.
         self.view.clear()
 

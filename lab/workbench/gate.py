@@ -107,7 +107,7 @@ def _review(problems: Sequence[Problem]) -> Iterator[Reason]:
 
 
 def _catches(attempts: pl.DataFrame, policy: GatePolicy) -> Iterator[Reason]:
-    failures = attempts.filter(label="failure")
+    failures = attempts.select("task", "label", "change", "blocks").filter(label="failure")
     if (caught := failures.filter(change="caught").height) < policy.min_caught:
         text = f"It catches {counted(caught, 'failure')}, and the gate asks for {policy.min_caught}"
         yield Reason("fail", "min_caught", text, "tighten the candidate, or lower `min_caught`")
@@ -182,7 +182,7 @@ def _reruns(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
 
 
 def _history(evidence: Evidence, policy: GatePolicy) -> Iterator[Reason]:
-    attempts = evidence.attempts
+    attempts = evidence.attempts.select("task", "change", "accepted", "version", "baseline")
     wins = attempts.filter(pl.col("change").is_in(["kept", "regained", "lost"]), accepted=False)
     judged = wins.filter(~pl.col("task").is_in(list(evidence.mined_from))).height
     if judged < (needed := max(1, policy.min_wins)):

@@ -15,7 +15,7 @@ from lab.workbench.findings import Finding
 from lab.workbench.follower import Follower, Found, Tally
 from lab.workbench.footage import Symbol
 from lab.workbench.tape import Reel, Tape
-from lab.workbench.watching import Mark, Objected, Watcher, Watchers
+from lab.workbench.watching import Objected, Watcher, Watchers
 
 _START, _FINISH = 1, 2
 
@@ -33,7 +33,7 @@ class Watched(NamedTuple):
     """What the watchers made of each task."""
 
     objected: Coded[tuple[Objected, ...]]
-    marks: Coded[frozenset[Mark]]
+    marks: Coded[tuple[int, ...]]
 
 
 def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -127,7 +127,7 @@ class Player:
                 after_entry(run.place)
         run.close_attempt()
         ordered = in_order(findings) if findings else ()
-        return ordered, tuple(run.tallies), tuple(run.objected), frozenset(run.marks)
+        return ordered, tuple(run.tallies), tuple(run.objected), tuple(run.marks)
 
     def _placed(self, run: Follower, found: Found, codes: list[int], index: int) -> list[Finding]:
         symbol, back = self._symbols[codes[index]], 0

@@ -84,7 +84,10 @@ class Tape:
                 content["code"].to_list(),
                 content["payload"].to_list(),
                 content["time"].to_list() if "time" in content.columns else None,
-                bool(content["payload"].str.contains_any([MASK, PSEUDONYM_PREFIX]).any()),
+                any(
+                    content["payload"].str.contains(mark, literal=True).any()
+                    for mark in (MASK, PSEUDONYM_PREFIX)
+                ),
             )
 
     def for_all(self, distinct: Coded[Any]) -> Coded[Any]:

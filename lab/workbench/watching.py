@@ -5,19 +5,16 @@ So each can be judged on the side, once, for every model that has it.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from lab.activity import Logic, Rule
+from lab import feel
+from lab.activity import Rule
 from lab.engine import Engine, Objection
 from lab.engine.compiled import Guard
-from lab.engine.guards import Judge
-from lab.engine.view import TaskView
 from lab.flow import Flow
 from lab.workbench.findings import SUBMISSION
-
-Mark: TypeAlias = tuple[Rule, int, int, int]
-"""A rule, an attempt's index, and the coverage bits that the rule reached and hit in it."""
 
 
 class Objected(NamedTuple):
@@ -54,8 +51,7 @@ def wording(rule: Rule) -> Hashable:
 
 def skeleton(engine: Engine) -> Hashable:
     """Equal for models that differ only in the rules that watch."""
-    logic: Logic = engine.logic
-    watching = watching_rules(engine)
+    logic, watching = engine.logic, watching_rules(engine)
     return (
         type(logic.paradigm),
         tuple((e.name, e.kind, e.structure, e.settings) for e in logic.paradigm.elements.values()),
@@ -71,74 +67,50 @@ def skeleton(engine: Engine) -> Hashable:
     )
 
 
-class Watcher:
-    """Judges one rule of a model on the view of a task that another engine follows."""
+class Watcher(NamedTuple):
+    """One rule of a model, to be judged on the view of a task that another engine follows."""
 
-    __slots__ = ("_guard", "_judge", "_lens", "engine", "rule", "step")
-
-    def __init__(
-        self, step: str, guard: Guard, engine: Engine, leader: Engine, existed: Collection[str]
-    ) -> None:
-        self.step, self.rule, self.engine, self._guard = step, guard.rule, engine, guard
-        asks = not self.rule.roots.isdisjoint((*engine.decisions, *leader.decisions))
-        self._lens = _Lens(engine, leader) if asks else None
-        self._judge = Judge(engine, self._lens, existed, None)  # type: ignore[arg-type]
-
-    def look(self, run: Judge) -> tuple[Objection | None, int, int]:
-        """What it has against the task now, and the coverage bits that it reached and hit."""
-        judge, engine = self._judge, self.engine
-        if (lens := self._lens) is None:
-            judge.view = run.view
-        else:
-            lens.clear()
-            lens.view = run.view
-        judge.declaration = run.declaration
-        judge.reached = engine.rows_hit = 0
-        return judge.against(self._guard), judge.reached, engine.rows_hit
+    step: str
+    guard: Guard
+    engine: Engine
 
 
-class Watchers(dict[str, list[Watcher]]):
-    """By step."""
+def with_shifts(watchers: Sequence[Watcher]) -> Iterator[tuple[Watcher, int]]:
+    """An attempt's marks are one number, in which each watcher's coverage bits have this shift."""
+    widths = (len(watcher.engine.bits) for watcher in watchers)
+    return zip(watchers, accumulate(widths, initial=0), strict=False)
+
+
+class Watchers(dict[str, list[tuple[Guard, Engine, Mapping[str, feel.Evaluator], int]]]):
+    """By step, each guard with its engine, the decisions to lend the view for it, and its shift."""
 
     def __init__(self, leader: Engine, watchers: Sequence[Watcher]) -> None:
-        for watcher in watchers:
-            self.setdefault(watcher.step, []).append(watcher)
         self.dependents = {name: list(names) for name, names in leader.dependents.items()}
-        """What the leader's view is to forget with each name: their conclusions too."""
-        for engine in {watcher.engine for watcher in watchers if watcher.rule.decisions}:
+        """What the leader's view is to forget with each name: the watchers' conclusions too."""
+        lent = {}
+        for number, engine in enumerate(dict.fromkeys(each.engine for each in watchers)):
+            # No model can spell these names.
+            slots = {name: f"\0{number} {name}" for name in engine.decisions}
+            lent[engine] = {name: _held(engine, name, slot) for name, slot in slots.items()}
             for name, decisions in engine.dependents.items():
-                self.dependents[name] += [_slot(engine, decision) for decision in decisions]
+                self.dependents[name] += map(slots.__getitem__, decisions)
+        for (step, guard, engine), shift in with_shifts(watchers):
+            self.setdefault(step, []).append((guard, engine, lent[engine], shift))
 
 
-class _Lens(dict[str, Any]):
-    """The leader's view, under another model's decisions."""
+def _held(engine: Engine, name: str, slot: str) -> feel.Evaluator:
+    """The view holds the conclusion with its rows, since each rule that reads it hits them too."""
+    decide = engine.decisions[name]
 
-    __slots__ = ("_engine", "_hidden", "_slots", "view")
+    def evaluate(view: Any) -> feel.Value:
+        if (known := view.get(slot)) is None:
+            earlier_rows, engine.rows_hit = engine.rows_hit, 0
+            try:
+                known = view[slot] = decide(view), engine.rows_hit
+            finally:
+                engine.rows_hit |= earlier_rows
+        else:
+            engine.rows_hit |= known[1]
+        return known[0]
 
-    view: TaskView
-
-    def __init__(self, engine: Engine, leader: Engine) -> None:
-        self._engine, self._hidden = engine, leader.decisions
-        self._slots = {name: _slot(engine, name) for name in engine.decisions}
-
-    def __missing__(self, name: str) -> Any:
-        if name not in self._slots:
-            if name in self._hidden:
-                raise KeyError(name)
-            value = self[name] = self.view[name]
-            return value
-        # A conclusion is kept with its rows, since every rule that reads it hits them too.
-        engine, slot = self._engine, self._slots[name]
-        earlier_rows, engine.rows_hit = engine.rows_hit, 0
-        try:
-            if (known := self.view.get(slot)) is None:
-                known = self.view[slot] = engine.decisions[name](self), engine.rows_hit
-            value, engine.rows_hit = known
-        finally:
-            engine.rows_hit |= earlier_rows
-        return value
-
-
-def _slot(engine: Engine, decision: str) -> str:
-    """Where a view keeps a watcher's conclusion: under a name that no model can spell."""
-    return f"\0{id(engine)} {decision}"
+    return evaluate
