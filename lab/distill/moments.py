@@ -95,7 +95,7 @@ class _Walker:
         self.moments = Moments()
         self.sees_submissions = True
         self.outcomes: frozenset[str] = frozenset()
-        self.survivors: dict[int, set[int]] = {}
+        self.survivors: dict[int, frozenset[int]] = {}
         """By task, the steps of earlier attempts that also count against its win."""
         self._engine = Engine(activity.logic)
         self._is_log = is_log

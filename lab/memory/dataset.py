@@ -70,6 +70,11 @@ class Dataset:
         return self._snapshot.version
 
     @property
+    def snapshot(self) -> table.Snapshot:
+        """The files of this version."""
+        return self._snapshot
+
+    @property
     def selection(self) -> dict[str, Any]:
         """How the tasks were chosen, as JSON values. Empty where all of them are."""
         return dict(self._selection)

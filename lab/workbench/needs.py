@@ -119,7 +119,7 @@ class Needs:
 
 def _results_read(rule: Rule) -> Iterator[tuple[str | None, str]]:
     parts = [(each.reads, each.trees) for each in rule.decisions]
-    parts += [(rule.expression.reads, [rule.expression.tree])] if rule.expression else []
+    parts += [(rule.expression.reads, (rule.expression.tree,))] if rule.expression else []
     for reads, trees in parts:
         found = [pair for node in trees for pair in _looked_into(node)]
         if not found and any(path[0] == "results" for path in reads):

@@ -20,7 +20,7 @@ from lab.workbench.history import COUNTERFACTUAL, existing_steps, real
 from lab.workbench.policy import GatePolicy
 from lab.workbench.result import Replay
 from lab.workbench.scoring import Scores
-from lab.workbench.shelf import shelves
+from lab.workbench.shelf import Shelf, kept_shelves, remembered
 from lab.workbench.sitting import Outcome, Sitting, merged
 from lab.workbench.spreading import Spread
 from lab.workbench.weighing import weigh
@@ -30,6 +30,7 @@ _ATTEMPT_COLUMNS = (
     *("step", "entry", "rule", "reason", "finding", "accepted"),
     *("breakpoints_saved", "errors_prevented", "version", "llm", "source", "time"),
 )
+_real = remembered(real)
 
 
 def replay(
@@ -79,15 +80,23 @@ class Screening:
         if not sitting or sitting.accepted != accepted or candidate.hash not in self._outcomes:
             sitting = self._sit(accepted)
             if (self._outcomes[candidate.hash].scores.attempts["source"] == COUNTERFACTUAL).any():
-                self._dataset = real(self._dataset)
+                self._dataset = _real(self._dataset)
                 sitting = self._sit(accepted)
         return self._outcomes[candidate.hash], sitting
 
-    def _sit(self, accepted: frozenset[str]) -> Sitting:
+    @property
+    def is_quick(self) -> bool:
+        """Whether earlier passes have followed every task under models that move like these."""
+        return all(map(self._prepared(frozenset()).finds_led, kept_shelves(self._dataset)))
+
+    def _prepared(self, accepted: frozenset[str]) -> Sitting:
         baseline, candidates = self._baseline, tuple(self._candidates.values())
         existed = existing_steps(self._dataset, baseline.logic, [c.logic for c in candidates])
-        sitting = Sitting(baseline, candidates, existed, accepted, self._cache_limit)
-        parts, spread = shelves(self._dataset, keep=self._keep), self._spread
+        return Sitting(baseline, candidates, existed, accepted, self._cache_limit)
+
+    def _sit(self, accepted: frozenset[str]) -> Sitting:
+        sitting, dataset, spread = self._prepared(accepted), self._dataset, self._spread
+        parts = kept_shelves(dataset) if self._keep else list(map(Shelf, dataset.shards()))
         if parts[0].keeps and spread == Spread():
             # What another process finds is lost with it.
             spread = Spread(jobs=1)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
@@ -16,6 +16,8 @@ from lab.memory.shards import Shard
 from lab.workbench.convoy import Convoy
 from lab.workbench.footage import Footage
 from lab.workbench.player import Played
+
+Value = TypeVar("Value")
 
 MOST_SHARDS = 8
 """Nothing is kept of a dataset with more."""
@@ -41,6 +43,9 @@ class Shelf:
     def __reduce__(self) -> tuple[Any, ...]:
         return Shelf, (self.shard,)
 
+    def has_convoys(self, keys: Iterable[Hashable]) -> bool:
+        return self._known is not None and all(key in self._known.convoys for key in keys)
+
     @contextmanager
     def opened(self) -> Iterator[Known]:
         with self._lock:
@@ -55,21 +60,19 @@ class Shelf:
                 known.footage.shapes.release()
 
 
-class _Kept(NamedTuple):
-    version: int
-    shelves: list[Shelf]
+def remembered(make: Callable[[Dataset], Value]) -> Callable[[Dataset], Value]:
+    """What is made of a dataset lasts while that object lives, and stays at its version."""
+    made: WeakKeyDictionary[Dataset, tuple[Hashable, Value]] = WeakKeyDictionary()
+
+    def recall(dataset: Dataset) -> Value:
+        if dataset not in made or made[dataset][0] != dataset.snapshot:
+            made[dataset] = dataset.snapshot, make(dataset)
+        return made[dataset][1]
+
+    return recall
 
 
-_kept: WeakKeyDictionary[Dataset, _Kept] = WeakKeyDictionary()
-
-
-def shelves(dataset: Dataset, *, keep: bool) -> list[Shelf]:
-    """One for each shard. What they `keep` lasts as long as this object stays at this version."""
-    kept = _kept.get(dataset) if keep else None
-    if kept and kept.version == dataset.version:
-        return kept.shelves
+@remembered
+def kept_shelves(dataset: Dataset) -> list[Shelf]:
     shards = dataset.shards()
-    found = [Shelf(shard, keeps=keep and len(shards) <= MOST_SHARDS) for shard in shards]
-    if keep:
-        _kept[dataset] = _Kept(dataset.version, found)
-    return found
+    return [Shelf(shard, keeps=len(shards) <= MOST_SHARDS) for shard in shards]

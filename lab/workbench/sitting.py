@@ -51,13 +51,17 @@ class Sitting:
 
     @cached_property
     def _families(self) -> dict[Hashable, tuple[Engine, list[str]]]:
-        """By skeleton, a leader and the hashes of the models that it leads."""
+        """For each convoy, its leader and the hashes of its models."""
         families: dict[Hashable, tuple[Engine, list[str]]] = {}
         for key, engine in self.engines.items():
-            if (shared := skeleton(engine)) not in families:
+            if (shared := (skeleton(engine), self.existed)) not in families:
                 families[shared] = leader_of(engine, self.cache_limit), []
             families[shared][1].append(key)
         return families
+
+    def finds_led(self, shelf: Shelf) -> bool:
+        """Whether only rules that watch are left to judge."""
+        return shelf.has_convoys(self._families)
 
     def __call__(self, shelf: Shelf) -> list[Outcome]:
         with shelf.opened() as known:
@@ -78,7 +82,7 @@ class Sitting:
         }
         for shared, (leader, keys) in self._families.items():
             if new := [key for key in keys if key not in played]:
-                convoy = known.convoys.setdefault((shared, existed), Convoy(known.footage, existed))
+                convoy = known.convoys.setdefault(shared, Convoy(known.footage, existed))
                 outcomes = convoy.play(leader, [self.engines[key] for key in new])
                 played.update(zip(new, outcomes, strict=True))
         known.played.update({(key, existed): played[key] for key in self.engines})

@@ -53,7 +53,9 @@ def record(path):
 
 
 def replayed(tasks, **options):
-    return lab.replay(tasks, BASELINE, BASELINE.require("draft", "args.discount <= 20"), **options)
+    return lab.replay(
+        tasks.path, BASELINE, BASELINE.require("draft", "args.discount <= 20"), **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +148,8 @@ def test_an_edit_is_held_to_the_same_gate_file(result):
     assert [reason.code for reason in page.explorer.result.reasons] == ["must_catch"]
 
 
-def test_a_sample_gives_no_verdict_and_only_the_last_edit_is_scored_in_full(result):
+def test_a_sample_gives_no_verdict_and_only_the_last_edit_is_scored_in_full(tmp_path):
+    result = replayed(record(tmp_path / "tasks"))
     page = Page(result.explore(sample=10))
     page.edit(STRICT, "args.discount <= 10")
     page.edit("draft: args.discount <= 10", "args.discount <= 30")
@@ -167,6 +170,13 @@ def test_a_sample_gives_no_verdict_and_only_the_last_edit_is_scored_in_full(resu
     page.explorer.close()
     with pytest.raises(lab.LabError, match="closed before its replay ended"):
         _ = page.explorer.result
+
+
+def test_a_dataset_that_remembers_its_replay_needs_no_sample(tmp_path):
+    candidate = BASELINE.require("draft", "args.discount <= 20")
+    page = Page(lab.replay(record(tmp_path / "tasks"), BASELINE, candidate).explore(sample=10))
+    page.edit(STRICT, "args.discount <= 30")
+    assert "PASS on all 33 tasks" in page.text("score")
 
 
 def lost_in(result):

@@ -135,6 +135,19 @@ def test_tasks_are_alike_only_in_what_no_rule_reads(stored, condition):
     assert 0 < cached.wins["lost"] < 60
 
 
+@pytest.mark.parametrize("field", ["n", "数", 'a"b'])
+def test_a_step_is_passed_over_only_if_it_never_logs_the_field(stored, field):
+    def recorded(name, first, second):
+        run = lab.Recorder(None, task=name, data={field: 0})
+        for step, args in (("lookup", first), ("notify", second), ("draft", {})):
+            run.step(step, args)
+        return win(run)
+
+    tasks = stored(recorded("a", {field: 1}, {"by": 1}), recorded("b", {"by": 1}, {"by": 2}))
+    result = lab.replay(tasks, shop(), shop(requires={"draft": f"log.`{field}` = 0"}))
+    assert result.attempts["change"].to_list() == ["lost", "kept"]
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_cached_replay_agrees_with_the_uncached(stored, monkeypatch, seed):
     baseline, candidate = random_activity(seed, 0), random_activity(seed + seed % 5 // 4, 1)

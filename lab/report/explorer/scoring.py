@@ -1,4 +1,4 @@
-"""Scores an edited candidate: at once on a small dataset, and by way of a sample on a large one."""
+"""Scores an edited candidate: at once where that is quick, and else by way of a sample."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import polars as pl
 
 from lab.activity import Activity
 from lab.workbench import Replay, replay
+from lab.workbench.replaying import Screening
 from lab.workbench.spreading import Spread
 
 Tell: TypeAlias = Callable[["FullReplay", Replay | Exception], None]
@@ -23,7 +24,12 @@ _WORTH_A_SAMPLE = 3
 def rescored(original: Replay, candidate: Activity) -> Replay:
     """Under the same gate file. Re-runs and evals were of another candidate, so they lapse."""
     arguments = (original.dataset, original.baseline, candidate, original.policy)
-    return replay(*arguments, spread=Spread(jobs=1))
+    return replay(*arguments, spread=Spread(jobs=1), keep=True)
+
+
+def is_quick(original: Replay, candidate: Activity) -> bool:
+    """Whether the dataset remembers enough to score all its tasks at once."""
+    return Screening(original.dataset, original.baseline, [candidate]).is_quick
 
 
 def sampled(original: Replay, size: int) -> Replay:

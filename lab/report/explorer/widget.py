@@ -16,7 +16,7 @@ from lab.errors import LabError, UsageError
 from lab.report import answer, findings, timelines
 from lab.report.explorer import editing
 from lab.report.explorer.browsing import FACETS, PAGE, Filters
-from lab.report.explorer.scoring import FullReplay, rescored, sampled
+from lab.report.explorer.scoring import FullReplay, is_quick, rescored, sampled
 from lab.report.view import View, markup, stylesheet
 from lab.workbench import Replay, explain
 
@@ -148,8 +148,9 @@ class Explorer(anywidget.AnyWidget):
         candidate = self.candidate.amend(increment)
         if candidate is self.candidate:
             raise UsageError("this is what the candidate says already")
-        result = rescored(self._sample, candidate)
-        self._versions.append(_Version(str(increment), result, self._sample is not self._original))
+        is_sample = self._sample is not self._original and not is_quick(self._original, candidate)
+        result = rescored(self._sample if is_sample else self._original, candidate)
+        self._versions.append(_Version(str(increment), result, is_sample))
         self._moved_on()
 
     def _moved_on(self) -> None:
