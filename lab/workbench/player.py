@@ -76,7 +76,8 @@ class Player:
         ]
 
     def play(self) -> tuple[Played, Watched]:
-        tape, whole = self._tape, Coded.of(self._followed())
+        with collector_paused():
+            tape, whole = self._tape, Coded.of(self._followed())
         findings, tallies, objected, marks = (
             tape.for_all(whole.map(itemgetter(part))) for part in range(4)
         )
@@ -85,9 +86,8 @@ class Player:
     def _followed(self) -> Iterator[tuple[Any, ...]]:
         for reel in self._tape.reels():
             start = 0
-            with collector_paused():
-                for length in reel.lengths:
-                    yield self._follow(reel, start, start := start + length)
+            for length in reel.lengths:
+                yield self._follow(reel, start, start := start + length)
 
     def _lane(self, symbol: Symbol) -> int:
         """Whether the entry only starts or finishes a step that no rule takes notice of."""

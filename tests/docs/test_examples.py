@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import itertools
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -109,6 +111,9 @@ PREPARED = {
     "page", [page for page in PAGES if page not in (TUTORIAL, README) and blocks(page, *RUNNABLE)]
 )
 def test_the_examples_of(page, reader, no_report, monkeypatch):
+    # A synthetic task follows from its id, and these ask nothing of a person but the release.
+    ids = (SimpleNamespace(hex=f"{number:012}") for number in itertools.count())
+    monkeypatch.setattr("lab.api.runs.uuid", SimpleNamespace(uuid4=ids.__next__))
     monkeypatch.setattr("sys.stdin", io.StringIO("release\n"))
     if page in PREPARED:
         PREPARED[page](reader)
