@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from lab.feel.faults import Undecided
 from lab.feel.numbers import NUMBERS
-from lab.feel.values import Path, Scope
+from lab.feel.values import Evaluator, Path, Scope
 
 INDEXED = "(indexed)"
 """A scope may give an `Indexed` under this name, which no expression can spell."""
 LONG = 64
 """A shorter list is scanned. So is one with more items than this that a lookup cannot judge."""
+
+ALONE = "(alone)"
+"""The name of the list of one item that a sieve tries its loop on."""
 
 _UNCLEAR = object()
 
@@ -23,6 +26,53 @@ class Probe(NamedTuple):
     field: Path
     literal: Any
     path: Path
+
+
+class Sieve(NamedTuple):
+    """A whole filter or quantifier, to be tried on each item once."""
+
+    loop: Callable[[], Evaluator]
+    """Gives it compiled, with `ALONE` for its list."""
+    idle: Any
+    """What it comes to for an item that makes no difference."""
+
+
+class _Sealed(dict[str, Any]):
+    """A scope that has nothing to tell but which of the items' fields it lacks."""
+
+    def __init__(self, outer: Scope, fields: Sequence[str], absent: set[str]) -> None:
+        self.outer, self.fields, self.absent = outer, fields, absent
+        self.was_asked = False
+
+    def __missing__(self, name: str) -> Any:
+        if name in self.fields and _lacks(self.outer, name):
+            self.absent.add(name)
+        else:
+            self.was_asked = True
+        raise KeyError(name)
+
+
+class _Sifted:
+    """The items, less those that by themselves are sure to make no difference to a loop."""
+
+    def __init__(self, sieve: Sieve) -> None:
+        self.sieve, self.seen, self.all_settled = sieve, 0, True
+        self.items: list[Any] = []
+        self.absent: set[str] = set()
+        """The names that the scope must go on lacking."""
+
+    def extend(self, indexed: Indexed, scope: Scope) -> None:
+        loop, sealed = self.sieve.loop(), _Sealed(scope, indexed.fields, self.absent)
+        for item in indexed.items[self.seen :]:
+            sealed[ALONE], sealed.was_asked = [item], False
+            try:
+                is_idle, is_settled = loop(sealed) == self.sieve.idle, not sealed.was_asked
+            except Undecided:
+                is_idle = is_settled = False
+            if not (is_idle and is_settled):
+                self.items.append(item)
+                self.all_settled &= is_settled
+            self.seen += 1
 
 
 class _Column:
@@ -55,6 +105,16 @@ class Indexed:
         self.items, self.fields = items, fields
         self._columns: dict[tuple[Path, bool], _Column] = {}
         self._parts: dict[int, Indexed] = {}
+        self._sifted: dict[Callable[[], Evaluator], _Sifted] = {}
+
+    def sifted(self, sieve: Sieve, scope: Scope) -> tuple[list[Any], bool]:
+        """The items that may matter to the loop, and whether all of them surely do."""
+        if (sifted := self._sifted.get(sieve.loop)) is None:
+            sifted = self._sifted[sieve.loop] = _Sifted(sieve)
+        sifted.extend(self, scope)
+        if all(_lacks(scope, name) for name in sifted.absent):
+            return sifted.items, sifted.all_settled
+        return self.items, False
 
     def having(self, field: Path, key: Any) -> tuple[Indexed, bool]:
         """The items whose field may equal the key, and whether all of them surely do."""
@@ -70,22 +130,40 @@ class Indexed:
         return self._parts[id(found)], not column.unclear
 
 
-def narrowed(scope: Scope, items: list[Any], probes: Sequence[Probe]) -> tuple[list[Any], bool]:
-    """The items that may pass all these tests, and whether all of them surely do."""
+def narrowed(
+    scope: Scope, items: list[Any], probes: Sequence[Probe], is_whole: bool, sieve: Sieve | None
+) -> tuple[list[Any], bool]:
+    """The items that may matter to a loop, and whether all of them surely do.
+
+    The `probes` open its condition. It `is_whole` if nothing follows them.
+    """
     try:
         indexed = scope[INDEXED]
     except KeyError:
         return items, False
     if indexed.items is not items:
         return items, False
-    all_pass = True
+    all_pass = is_whole
     for field, literal, path in probes:
         key = _key(scope, path, indexed) if path else literal
         if type(key) is not str and type(key) not in NUMBERS:
-            return indexed.items, False
+            all_pass = False
+            break
         indexed, is_sure = indexed.having(field, key)
         all_pass &= is_sure
-    return indexed.items, all_pass
+    if all_pass or sieve is None or len(indexed.items) <= LONG:
+        return indexed.items, all_pass
+    return indexed.sifted(sieve, scope)  # type: ignore[no-any-return]
+
+
+def _lacks(scope: Scope, name: str) -> bool:
+    try:
+        scope[name]
+    except KeyError:
+        return True
+    except Undecided:
+        pass
+    return False
 
 
 def _key(scope: Scope, path: Path, indexed: Indexed) -> Any:

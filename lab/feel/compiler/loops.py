@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from lab.feel import access, indexes, shapes, tree
 from lab.feel.compiler import logic, paths
 from lab.feel.compiler.program import NOBODY, Env, Item, Operand, Program, Skip
 from lab.feel.tree import Node
-from lab.feel.values import Path
+from lab.feel.values import Evaluator, Path
+
+_ALONE = tree.Name(indexes.ALONE)
 
 
 def filtered(program: Program, node: tree.Filter, env: Env) -> Operand:
@@ -51,8 +54,10 @@ def quantified(program: Program, node: tree.Quantified, env: Env) -> Operand:
         _meter(program, items, condition, env, always=first.end is not None)
         program.line(f"{result} = {not some}")
         held = program.assign("None").code
-        if some and not node.boxed and first.end is None:
-            _narrow(program, items, first.source, _probes(condition, first.name, env))
+        if not node.boxed and first.end is None and _may_be_indexed(program, first.source):
+            alone = replace(node, iterations=(replace(first, source=_ALONE), *rest))
+            probes = _probes(condition, first.name, env) if some else []
+            _narrow(program, items, probes, False, _sieve(alone, not some, env))
         with program.block(f"for {item} in {items}:"):
             _for_item(program, judge, inside, f"{held} = graver({held}, undecided)")
         program.line("else:", f" if {held} is not None: raise {held}")
@@ -122,10 +127,14 @@ def _select(program: Program, node: tree.Filter, end: tree.Filter | None, env: E
         if known_condition:
             _meter(program, items, node.selector, env)
         program.line(f"{result} = []")
-        probes = _probes(node.selector, None, env)
-        sure = _narrow(program, items, node.base, probes)
-        if sure and end is None and len(shapes.conjuncts(node.selector)) == len(probes):
-            program.line(f"if {sure}: {result} = {items}[:]; {items} = ()")
+        if known_condition and _may_be_indexed(program, node.base):
+            probes = _probes(node.selector, None, env)
+            is_whole = len(shapes.conjuncts(node.selector)) == len(probes)
+            sieve = _sieve(replace(node, base=_ALONE), [], env)
+            sure = _narrow(program, items, probes, is_whole, sieve)
+            if end is None:
+                # Not copied: like the indexed list itself, it grows only between evaluations.
+                program.line(f"if {sure}: {result} = {items}; {items} = ()")
         with program.block(f"for {item} in {order}:"):
             _for_item(program, judge, inside, "raise")
     if end is None:
@@ -156,12 +165,36 @@ def _probes(condition: Node, variable: str | None, env: Env) -> list[indexes.Pro
     return probes
 
 
-def _narrow(program: Program, items: str, source: Node, probes: list[indexes.Probe]) -> str | None:
-    """Leaves in `items` those that can match. Gives the variable that says if all surely do."""
-    if not (probes and program.strict and isinstance(source, tree.Name)):
+def _may_be_indexed(program: Program, source: Node) -> bool:
+    return program.strict and isinstance(source, tree.Name) and source != _ALONE
+
+
+def _sieve(loop: Node, idle: object, env: Env) -> indexes.Sieve | None:
+    """None if the loop reads a variable that is bound around it."""
+    names = {node.name for node in tree.walk(loop) if isinstance(node, tree.Name)}
+    has_logic = any(isinstance(node, tree.Native) for node in tree.walk(loop))
+    if has_logic or any(paths.resolve(name, env) != ([], None) for name in names):
         return None
-    sure = program.assign("False").code
-    lookup = f"{program.refer(indexes.narrowed)}(scope, {items}, {program.refer(probes)})"
+
+    @cache
+    def compiled() -> Evaluator:
+        from lab.feel.compiler.nodes import compile_tree  # which imports this module
+
+        return compile_tree(tree.Source(loop, env.text or "", env.declared), strict=True)
+
+    return indexes.Sieve(compiled, idle)
+
+
+def _narrow(
+    program: Program,
+    items: str,
+    probes: list[indexes.Probe],
+    is_whole: bool,
+    sieve: indexes.Sieve | None,
+) -> str:
+    """Leaves in `items` those that can matter. Gives the variable that says if all surely do."""
+    sure, tests = program.assign("False").code, program.refer((probes, is_whole, sieve))
+    lookup = f"{program.refer(indexes.narrowed)}(scope, {items}, *{tests})"
     program.line(
         f"if type({items}) is list and len({items}) > {indexes.LONG}: {items}, {sure} = {lookup}"
     )
