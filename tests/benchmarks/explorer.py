@@ -2,7 +2,8 @@
 
     python -m tests.benchmarks.explorer [TASKS]
 
-The limits are in CPU seconds of the kernel. The full replay runs in a process of its own.
+The limits are in CPU seconds of the kernel. The dataset is named by its path, so that it remembers
+nothing, and the full replay runs in a process of its own.
 """
 
 import sys
@@ -16,7 +17,7 @@ MOST_BYTES = 200_000
 
 def main(tasks=100_000):
     baseline = lab.Activity.load(QUOTATION / "baseline")
-    result = lab.replay(history(baseline, int(tasks)), baseline, QUOTATION / "overreach")
+    result = lab.replay(history(baseline, int(tasks)).path, baseline, QUOTATION / "overreach")
     explorer, *opening = timed(result.explore)
     page, last = Page(explorer), result.attempts["task"][-1]
     acts = {

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -31,6 +32,21 @@ BASELINE, CANDIDATE = (quotation.QUOTATION / name for name in ("baseline", "cand
 OPTIONS = SimpleNamespace(size=1, stale="STALE" in os.environ)
 LAB = [sys.executable, "-m", "lab"]
 GIB = 2**30
+EDITS = [
+    ("draft_quote", "args.discount <= 12"),
+    ("draft_quote", "args.discount <= 5"),
+    ("draft_quote", 'crm.customer.tier = "gold" or args.discount < 9'),
+    ("draft_quote", 'results[step = "check_credit"][-1].output.rating != "C"'),
+    # What these read differs in nearly every task.
+    ("send_quote", "args.total < 90000"),
+    ("send_quote", "sales.quote.total < 80000"),
+    ("draft_quote", "args.discount < Discount cap"),
+]
+GUARDS = [
+    'count(results[step = "send" and input.id = args.id]) = 0',
+    "count(results[output.amount > 98]) < 500",
+    'every r in results satisfies r.step != "notify"',
+]
 
 
 def held(what, figure, unit, *, most=None, least=None):
@@ -94,26 +110,28 @@ def candidates(scratch):
 def again(scratch):
     baseline, tasks = lab.Activity.load(BASELINE), copied(20_000_000)
     tasks = tasks.select(task=tasks.task_ids().head(100_000).to_list())
-    first, second = (baseline.require("draft_quote", f"args.discount <= {n}") for n in (15, 12))
-    lab.replay(tasks, baseline, first)
-    taken = seconds(lambda: lab.replay(tasks, baseline, second), time.perf_counter)
-    yield held("100,000 quotation tasks again, with one condition changed", taken, "s", most=1)
+    replay = partial(lab.replay, tasks, baseline)
+    first = seconds(
+        lambda: replay(baseline.require("draft_quote", "args.discount <= 15")), time.perf_counter
+    )
+    print(f"100,000 quotation tasks take {first:.1f} s, and then, with one condition changed:")
+    for step, condition in EDITS:
+        taken = seconds(partial(replay, baseline.require(step, condition)), time.perf_counter)
+        yield held(f"  {condition}", taken, "s", most=1)
 
 
 def long_task(scratch):
-    guard = 'count(results[step = "send" and input.id = args.id]) = 0'
-    taken = []
     for entries in (10_000, 100_000):
         run = lab.Recorder(None, task="long")
         for number in range(entries // 4):
-            run.step("lookup", {"id": number}, {"id": number})
+            run.step("lookup", {"id": number}, {"amount": number % 100})
             run.step("send", {"id": number})
-        tasks = lab.Dataset.writer(scratch / str(entries))
-        tasks.append(win(run).rows)
-        models = shop(), shop(requires={"send": guard})
-        taken.append(seconds(lambda t=tasks, m=models: lab.replay(t, *m), rounds=3))
-    what = f"one task of 100,000 entries ({taken[1]:.2f} s), against one of 10,000"
-    yield held(what, taken[1] / taken[0], "times", most=12)
+        lab.Dataset.writer(scratch / str(entries)).append(win(run).rows)
+    print("One task of 100,000 entries, against one of 10,000:")
+    for guard in GUARDS:
+        replay = partial(lab.replay, baseline=shop(), candidate=shop(requires={"send": guard}))
+        short, long = (seconds(partial(replay, scratch / n), rounds=3) for n in ("10000", "100000"))
+        yield held(f"  {guard} ({long:.2f} s)", long / short, "times", most=12)
 
 
 def watched(command):
