@@ -28,11 +28,6 @@ class Coded(Generic[Value]):
         codes = [known.setdefault(row, len(known)) for row in rows]
         return Coded(indexes(codes), list(known))
 
-    @staticmethod
-    def of_series(column: pl.Series) -> Coded[Any]:
-        codes, firsts = distinct_rows([column], len(column))
-        return Coded(codes, column.gather(firsts).to_list())
-
     def gather(self, rows: pl.Series) -> Coded[Value]:
         return Coded(self.codes.gather(rows), self.values)
 

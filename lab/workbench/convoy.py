@@ -31,7 +31,6 @@ from lab.workbench.watching import (
     Watcher,
     watching_conditions,
     watching_rules,
-    with_shifts,
     wording,
 )
 
@@ -95,7 +94,8 @@ class Convoy:
         for condition, (step, guards) in enumerate(watching_conditions(engine)):
             posts += [_Post(step, condition, guard.bit) for guard in guards]
             own += [watches[wording(guard.rule)] for guard in guards]
-        find = partial(_findings, posts, _moves_hit_rows(engine))
+        reworded = engine.preconditions.keys() ^ leader.preconditions.keys()
+        find = partial(_findings, posts, _moves_hit_rows(engine), reworded)
         findings: Coded[Any] = combined(find, led.findings, *(watch.objected for watch in own))
         sources = [leader, *(watch.engine for watch in own)]
         translators = {source: _translator(source, engine) for source in set(sources)}
@@ -113,17 +113,16 @@ class Convoy:
 def _by_rule(watched: Watched, watchers: Sequence[Watcher]) -> dict[Hashable, _Watch]:
     objected = Coded(watched.objected.codes, list(map(_sorted_by_rule, watched.objected.values)))
 
-    def watch(rule: Rule, engine: Engine, shift: int) -> _Watch:
-        own = (1 << len(engine.bits)) - 1
+    def watch(rule: Rule, engine: Engine, index: int) -> _Watch:
         return _Watch(
             engine,
             objected.map(lambda by_rule: tuple(by_rule.get(rule, ()))),
-            watched.marks.map(lambda marks: tuple([mark >> shift & own for mark in marks])),
+            watched.marks.map(lambda marks: tuple([attempt[index] for attempt in marks])),
         )
 
     return {
-        wording(guard.rule): watch(guard.rule, engine, shift)
-        for (_, guard, engine), shift in with_shifts(watchers)
+        wording(guard.rule): watch(guard.rule, engine, index)
+        for index, (_, guard, engine) in enumerate(watchers)
     }
 
 
@@ -145,10 +144,14 @@ class _Post(NamedTuple):
 def _findings(
     posts: Sequence[_Post],
     moves_hit_rows: bool,
+    reworded: Collection[str],
     led: tuple[Finding, ...],
     *objected: tuple[Objected, ...],
 ) -> tuple[Finding, ...] | None:
     """A task's findings under the model. None if only playing it alone can tell."""
+    # The words for a step that is out of turn depend on whether it has a precondition.
+    if reworded and any(f.step in reworded and not f.rule and f.kind != "loosened" for f in led):
+        return None
     if not any(objected):
         return led
     moments: dict[tuple[int, str, str], dict[int, list[Objection]]] = {}

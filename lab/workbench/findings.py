@@ -28,8 +28,8 @@ class Finding(NamedTuple):
     """To follow the recording, replay opened a stage that the model had not."""
 
     def __hash__(self) -> int:
-        # A concluded value may be a list or a context.
-        return hash(self[:4])
+        # A concluded value may be a list or a context, and `about` spells it out.
+        return hash(self[:6])
 
     @property
     def lingers(self) -> bool:

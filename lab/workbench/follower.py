@@ -52,12 +52,13 @@ class Follower(TaskRun):
         """That of the entry being fed, among the task's."""
         self.tallies: list[Tally] = []
         self._watchers, self.view.dependents = watchers, watchers.dependents
-        self.marks: list[int] = []
-        """For each attempt, what the watchers reached and hit."""
+        self.marks: list[tuple[int, ...]] = []
+        """For each attempt, the coverage bits that each watcher reached and hit."""
+        self._marked = [0] * watchers.count
         self.objected: list[Objected] = []
         self._concluded: dict[str, Any] = {}
         self._passed_over: set[str] = set()
-        self._saved = self._prevented = self._marked = engine.rows_hit = 0
+        self._saved = self._prevented = engine.rows_hit = 0
 
     @classmethod
     def feed_for(cls, symbol: Symbol, engine: Engine, watched: Collection[str]) -> Feed:
@@ -83,17 +84,18 @@ class Follower(TaskRun):
             return
         view, reached, is_allowed = self.view, self.reached, how == "allowed"
         own_decisions, view.is_lent = view.decisions, True
-        for guard, engine, view.decisions, shift in self._watchers[step]:
+        for guard, engine, view.decisions, index in self._watchers[step]:
             self.reached = engine.rows_hit = 0
             if objection := self.against(guard):
                 self.objected.append(Objected(self.place, how, objection))
-            self._marked |= (engine.rows_hit | self.reached * is_allowed) << shift
+            self._marked[index] |= engine.rows_hit | self.reached * is_allowed
         self.reached, view.decisions, view.is_lent = reached, own_decisions, False
 
     def close_attempt(self) -> None:
         self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
-        self.marks.append(self._marked)
-        self._saved = self._prevented = self._marked = self.reached = self.engine.rows_hit = 0
+        self.marks.append(tuple(self._marked))
+        self._marked = [0] * len(self._marked)
+        self._saved = self._prevented = self.reached = self.engine.rows_hit = 0
         # The next attempt must hit a table's rows for itself.
         self.view.clear()
 

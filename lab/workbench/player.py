@@ -33,7 +33,7 @@ class Watched(NamedTuple):
     """What the watchers made of each task."""
 
     objected: Coded[tuple[Objected, ...]]
-    marks: Coded[tuple[int, ...]]
+    marks: Coded[tuple[tuple[int, ...], ...]]
 
 
 def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -6,14 +6,15 @@ So each can be judged on the side, once, for every model that has it.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from lab import feel
 from lab.activity import Rule
+from lab.cmmn import ActivityCase
 from lab.engine import Engine, Objection
 from lab.engine.compiled import Guard
 from lab.flow import Flow
+from lab.paradigm import Paradigm
 from lab.workbench.findings import SUBMISSION
 
 
@@ -25,19 +26,30 @@ class Objected(NamedTuple):
 
 
 def watching_conditions(engine: Engine) -> Iterator[tuple[str, list[Guard]]]:
-    """The computed criteria, and the computed preconditions of steps with one way in."""
-    paradigm = engine.logic.paradigm
-    # That a step has preconditions at all is what opens its fallback.
-    steps = paradigm.steps.values() if isinstance(paradigm, Flow) else ()
-    handing_over = {step.name for step in steps if step.fallback}
+    """The computed criteria, and the computed preconditions that can do nothing but refuse."""
+    steered = _steered(engine.logic.paradigm)
     conditions = [
         (step, engine.conditions[condition])
         for step, conditions in engine.preconditions.items()
-        if paradigm.elements[step].ways_in == 1 and step not in handing_over
+        if step not in steered
         for condition in conditions
     ]
     conditions += [(SUBMISSION, (guard,)) for guard in engine.criteria.values()]
     return ((step, list(guards)) for step, guards in conditions if guards[0].evaluate)
+
+
+def _steered(paradigm: Paradigm) -> set[str]:
+    """The steps whose preconditions also bear on which way the model goes."""
+    steps = {name for name, element in paradigm.elements.items() if element.ways_in > 1}
+    if isinstance(paradigm, Flow):
+        # That a step has preconditions at all is what opens its fallback.
+        steps.update(step.name for step in paradigm.steps.values() if step.fallback)
+    if isinstance(paradigm, ActivityCase):
+        # Where a stage is open twice, a step that one round refuses is tried in the other.
+        items = paradigm.model.items
+        rounds = {item.index for item in items if item.repetition and item.enters_on_events}
+        steps.update(item.name for item in items if not rounds.isdisjoint(item.path[:-1]))
+    return steps
 
 
 def watching_rules(engine: Engine) -> set[Rule]:
@@ -75,16 +87,11 @@ class Watcher(NamedTuple):
     engine: Engine
 
 
-def with_shifts(watchers: Sequence[Watcher]) -> Iterator[tuple[Watcher, int]]:
-    """An attempt's marks are one number, in which each watcher's coverage bits have this shift."""
-    widths = (len(watcher.engine.bits) for watcher in watchers)
-    return zip(watchers, accumulate(widths, initial=0), strict=False)
-
-
 class Watchers(dict[str, list[tuple[Guard, Engine, Mapping[str, feel.Evaluator], int]]]):
-    """By step, each guard with its engine, the decisions to lend the view for it, and its shift."""
+    """By step, each guard with its engine, the decisions to lend the view for it, and its index."""
 
     def __init__(self, leader: Engine, watchers: Sequence[Watcher]) -> None:
+        self.count = len(watchers)
         self.dependents = {name: list(names) for name, names in leader.dependents.items()}
         """What the leader's view is to forget with each name: the watchers' conclusions too."""
         lent = {}
@@ -94,8 +101,8 @@ class Watchers(dict[str, list[tuple[Guard, Engine, Mapping[str, feel.Evaluator],
             lent[engine] = {name: _held(engine, name, slot) for name, slot in slots.items()}
             for name, decisions in engine.dependents.items():
                 self.dependents[name] += map(slots.__getitem__, decisions)
-        for (step, guard, engine), shift in with_shifts(watchers):
-            self.setdefault(step, []).append((guard, engine, lent[engine], shift))
+        for index, (step, guard, engine) in enumerate(watchers):
+            self.setdefault(step, []).append((guard, engine, lent[engine], index))
 
 
 def _held(engine: Engine, name: str, slot: str) -> feel.Evaluator:
