@@ -1,7 +1,9 @@
 """How tasks are cut into attempts and labelled."""
 
+import pytest
+
 import lab
-from tests.workbench.shop import draft, order, shop, task, win
+from tests.workbench.shop import changes, draft, order, shop, task, win
 
 SHOP = shop()
 
@@ -94,3 +96,56 @@ def test_an_unlabelled_attempt_is_shown_and_never_scored(stored):
     ]
     assert result.wins["total"] == result.failures["total"] == 0
     assert result.gate == "inconclusive"
+
+
+def test_the_latest_signal_that_names_a_group_regroups_its_task(stored):
+    tasks = stored(order(SHOP, "a"), order(SHOP, "b"))
+    for group in ("first", "second", None):
+        tasks.signal("b", "win", group=group)
+    assert lab.replay(tasks, SHOP, SHOP).attempts["group"].to_list() == ["a", "second"]
+
+
+@pytest.mark.parametrize("ending", ["blocked", "stalled", "exhausted", "terminated"])
+def test_a_trace_that_broke_off_was_never_submitted_so_no_criterion_catches_it(stored, ending):
+    run = task(None, "t")
+    draft(run, 30)
+    run.end(ending)
+    assert changes(lab.replay(stored(run), SHOP, shop(criteria={"c": "false"})), "t") == ["missed"]
+
+
+def test_any_work_between_submission_and_release_is_held_to_the_criteria(stored):
+    late_work = {
+        "a step": lambda run: run.step("notify"),
+        "a call": lambda run: (run.call("approve"), run.finish("approve")),
+        "a write": lambda run: run.write("sales.order", {"discount": 30}),
+        "a drop": lambda run: run.drop("sales.order"),
+        "none": lambda run: None,
+    }
+
+    def released(name):
+        run = task(None, name)
+        draft(run, 5)
+        run.submit()
+        late_work[name](run)
+        run.release()
+        return run
+
+    new = shop(
+        criteria={"c": "count(results) = 1 and sales.order != null and sales.order.discount = 5"}
+    )
+    found = lab.replay(stored(*map(released, late_work)), SHOP, new).attempts["change"]
+    assert found.to_list() == ["lost"] * 4 + ["kept"]
+
+
+def test_a_release_closes_the_case_whether_or_not_a_submission_came_first(stored):
+    def went_on(name, *actions):
+        run = task(None, name)
+        for action in actions:
+            action(run)
+        run.step("notify")
+        return run
+
+    submit, release = lab.Recorder.submit, lab.Recorder.release
+    tasks = stored(went_on("submitted", submit, release), went_on("unsubmitted", release))
+    found = lab.replay(tasks, SHOP, SHOP).attempts.select("baseline", "step")
+    assert found.rows() == [("blocked", "notify")] * 2

@@ -6,6 +6,7 @@ import pytest
 
 import lab
 from lab.host import Recorder
+from lab.memory import Row
 from lab.memory.governance import MASK, PSEUDONYM_PREFIX
 from tests.workbench.shop import STEPS, changes, draft, fail, order, shop, task, win, wins
 
@@ -343,3 +344,78 @@ def test_a_command_that_the_model_refuses_blocks(stored):
     run = Recorder(task="t")
     run.command("disable", "draft")
     assert verdict(stored(run), SHOP) == ["blocked"]
+
+
+@pytest.fixture(scope="module")
+def busy_order(tmp_path_factory):
+    run = Recorder(task="t", data={"vip": True})
+    run.step("lookup", {"id": 1}, {"tier": "gold"})
+    run.step("notify", {"to": "buyer"}, {"sent": True})
+    run.call("approve", {"amount": 900})
+    run.finish("approve", {"ok": False})
+    run.event("reply", {"angry": True})
+    run.step("draft")
+    tasks = lab.Dataset.writer(tmp_path_factory.mktemp("busy") / "tasks")
+    tasks.append(win(run).rows)
+    return tasks
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "log.amount = 900",
+        "count(get entries(log)) = 4",
+        'results[step = "approve"][-1].input.amount = 900',
+        'results[step = "approve"][-1].output.ok = false',
+        "some r in results satisfies r.output.angry",
+        'count(results[step in ("lookup", lower case("NOTIFY"))]) = 2',
+        'count(results[step = "notify"]) = results[step = "lookup"][-1].input.id',
+        'some r in results satisfies r.step = "lookup" and count(results[step = "notify"]) = 1',
+        'count(results[step = "lookup" and count(results[step = "notify"]) = 1]) = 1',
+    ],
+)
+def test_a_rule_sees_all_that_it_reads(busy_order, fact):
+    assert verdict(busy_order, shop(requires={"draft": fact})) == ["green"]
+
+
+@pytest.mark.parametrize(
+    ("concluded", "answers"),
+    [
+        ("{ok: true}", [{"ok": True, "note": None}, {"ok": 1}]),
+        ("1", [1.0, True]),
+    ],
+)
+def test_conclusions_are_compared_as_feel_values(stored, concluded, answers):
+    runs = [task(SHOP, name) for name in ("alike", "unlike")]
+    for run, answer in zip(runs, answers, strict=True):
+        run.step("approve", {}, answer)
+    new = shop(decisions={"Yes": concluded}, contract="decided_by = 'Yes'\n")
+    assert verdict(stored(*map(win, runs)), new) == ["green", "diverged"]
+
+
+def calls(name, *answers, then=("request", "draft")):
+    """Calls `approve` once for each status, where None is no answer."""
+    rows = [Row(name, 0, "start")]
+    for status in answers:
+        rows.append(Row(name, seq := len(rows), "call", "approve", "allowed", {"fate": status}))
+        if status:
+            rows.append(Row(name, seq + 1, "answer", "approve", status, {}, seq))
+    return [*rows, Row(name, len(rows), *then, "allowed")]
+
+
+def test_a_person_may_be_called_again_before_they_answer(stored):
+    tasks = stored()
+    tasks.append(calls("again", None, "ok") + calls("once", "ok"))
+    assert verdict(tasks, shop(after={"draft": "approve"})) == ["green", "green"]
+
+
+def test_a_prevented_error_leaves_an_earlier_call_open(stored):
+    tasks = stored()
+    for name, answers in {"open": [None], "open, then prevented": [None, "failed"]}.items():
+        tasks.append(calls(name, *answers, then=("submit", "")))
+    new = shop(requires={"approve": 'args.fate != "failed"'})
+    attempts = lab.replay(tasks, SHOP, new).attempts
+    assert attempts.select("candidate", "errors_prevented").rows() == [
+        ("blocked", 0),
+        ("blocked", 1),
+    ]

@@ -3,6 +3,8 @@
 import pytest
 
 import lab
+from lab.host import Do
+from tests.evals.rerun import desk
 from tests.workbench.shop import (
     STEPS,
     accepting,
@@ -334,3 +336,57 @@ def test_a_computed_criterion_may_be_reworded(stored):
         for text in ("Allways.", "Always.")
     )
     assert lab.replay(stored(*wins(old)), old, new).passed
+
+
+def test_a_failure_with_no_finding_of_its_own_does_not_meet_must_catch(stored):
+    run = task(SHOP, "t")
+    draft(run, 5)
+    run.submit()
+    run.reject()
+    draft(run, 30)
+    policy = lab.GatePolicy(min_wins=1, must_catch=["t"])
+    result = lab.replay(stored(order(SHOP, "w"), fail(run)), SHOP, capped(10), gate=policy)
+    assert (changes(result, "t"), codes(result)) == (["missed", "caught"], {"must_catch"})
+
+
+def test_each_reason_counts_what_it_is_about(stored):
+    tasks = stored(order(SHOP, "over", 30, vip=True), order(SHOP, "old"))
+    policy = lab.GatePolicy(min_wins=1, min_caught=1)
+    result = lab.replay(tasks, SHOP, capped(10, " and input.data.vip"), gate=policy)
+    assert [reason.text.partition(";")[0] for reason in result.reasons] == [
+        "It catches 0 failures, and the gate asks for 1",
+        "It loses 1 win",
+        "History cannot judge 1 win",
+    ]
+
+
+def test_a_finding_with_no_rule_is_named_for_its_cause(stored):
+    tasks = stored(refused_then_won(capped(10)), order(SHOP, "t"))
+    result = lab.replay(tasks, capped(10), shop(after={"lookup": "draft"}))
+    assert result.attempts["rule"].to_list() == ["draft: was refused", "lookup: the order of steps"]
+
+
+def test_max_lost_counts_the_wins_that_replay_and_reruns_lose_together(tmp_path):
+    tasks = desk.record(tmp_path / "tasks", numbers=(2, 3))
+    new = desk.desk(desk.HARMFUL).require("look_up", 'args.id != "订-2"')
+    rerun = lab.rerun(tasks.select(task="t3"), new, desk.clerk, out=tmp_path / "re", track=False)
+
+    def against(policy):
+        return lab.replay(tasks, desk.desk(), new, gate=policy, evidence=[rerun])
+
+    both = against(lab.GatePolicy(max_lost=1))
+    assert (both.gate, both.reasons[0].text) == (
+        "fail",
+        "It loses 1 win in a re-run, 2 with replay, and the gate allows 1",
+    )
+    for policy in (lab.GatePolicy(max_lost=2), accepting(*both.concerns["id"], max_lost=1)):
+        assert against(policy).gate == "inconclusive"
+
+
+def test_a_rerun_that_nothing_can_answer_leaves_its_win_undecided(tmp_path):
+    tasks = desk.record(tmp_path / "tasks", numbers=[2])
+    new, agent = desk.desk(desk.MENDED), lambda context: Do("ping")
+    rerun = lab.rerun(tasks, new, agent, out=tmp_path / "re", track=False)
+    reason = lab.replay(tasks, desk.desk(), new, evidence=[rerun]).reasons[0]
+    assert reason.gate == "inconclusive"
+    assert reason.text.startswith("A re-run left 1 win undecided")

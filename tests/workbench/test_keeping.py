@@ -89,11 +89,12 @@ def test_a_dataset_that_was_made_anew_is_read_anew(stored):
 
 
 def test_tasks_that_another_writer_purged_do_not_live_on(stored):
-    tasks = discounts(stored)
-    lab.replay(tasks, shop(), capped(15))
+    tasks, losing, passing = discounts(stored), capped(15), capped(20)
+    assert [lab.replay(tasks, shop(), new).gate for new in (losing, passing)] == ["fail", "pass"]
     lab.Dataset.open(tasks.path).purge("w20")
-    with pytest.raises(lab.LabError, match="purged"):
-        lab.replay(tasks, shop(), capped(15))
+    for new in (losing, passing):
+        with pytest.raises(lab.LabError, match="purged"):
+            lab.replay(tasks, shop(), new)
 
 
 def test_which_steps_existed_is_not_carried_over_from_another_baseline(stored):

@@ -105,3 +105,20 @@ def test_the_first_step_of_a_rework_belongs_to_it(stored):
     run.step("lookup")
     new = shop(contract=LINES, requires={"lookup": "false"})
     assert changes(lab.replay(stored(win(run)), OLD, new), "t") == ["missed", "lost"]
+
+
+def test_a_finding_that_stands_counts_against_the_win_and_catches_no_failure_between(stored):
+    run = task(OLD, "t")
+    for fair, id in ((False, 1), (True, 2)):
+        drafting(run, fair, id, {"price": 1})
+        run.submit()
+        run.reject()
+    assert changes(lab.replay(stored(win(run)), OLD, NEW), "t") == ["caught", "missed", "lost"]
+
+
+def test_a_step_that_left_an_intent_stands_whether_or_not_it_was_declared_to_write(stored):
+    run = task(OLD, "t")
+    run.step("draft", {"fair": False}, status="intent")
+    run.submit()
+    run.reject()
+    assert changes(lab.replay(stored(win(run)), OLD, NEW), "t") == ["caught", "lost"]
