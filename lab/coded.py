@@ -48,7 +48,12 @@ def mapped(make: Callable[..., Value], *columns: Coded[Any]) -> Coded[Value]:
     """Like `map`, but it calls `make` once for each distinct row."""
     height, varying = len(columns[0].codes), [c.codes for c in columns if len(c.values) > 1]
     codes, firsts = distinct_rows(varying, height)
-    arguments = (map(c.values.__getitem__, c.codes.gather(firsts).to_list()) for c in columns)
+    arguments = (
+        map(column.values.__getitem__, column.codes.gather(firsts).to_list())
+        if len(column.values) > 1
+        else column.values * len(firsts)
+        for column in columns
+    )
     return Coded(codes, list(map(make, *arguments)))
 
 

@@ -66,6 +66,12 @@ class Rule:
         return frozenset(path[0] for path in self.reads)
 
     @property
+    def formulas(self) -> list[feel.Expression | feel.Tests]:
+        """Its own expression, and those of its decisions."""
+        own = [self.expression] if self.expression else []
+        return [*own, *(formula for decision in self.decisions for formula in decision.formulas)]
+
+    @property
     def strings(self) -> frozenset[str]:
         own = self.expression.strings if self.expression else ()
         return frozenset(own).union(*(decision.strings for decision in self.decisions))

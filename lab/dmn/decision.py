@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from lab import feel
@@ -41,14 +40,19 @@ class Decision:
         return frozenset(paths)
 
     @cached_property
+    def formulas(self) -> tuple[feel.Expression | feel.Tests, ...]:
+        """Every expression and cell that it can evaluate."""
+        return tuple(formula.parsed for member in self._evaluated for formula in member.formulas)
+
+    @cached_property
     def strings(self) -> frozenset[str]:
         """Its string literals."""
-        return frozenset(text for parsed in self._parsed() for text in parsed.strings)
+        return frozenset(text for parsed in self.formulas for text in parsed.strings)
 
     @cached_property
     def trees(self) -> tuple[tree.Node, ...]:
         """The tree of every expression and cell that it can evaluate."""
-        written = [parsed.tree for parsed in self._parsed()]
+        written = [parsed.tree for parsed in self.formulas]
         # An input that goes by another name here must show under the name it has outside.
         renamed = [
             tree.Name(link.member.name)
@@ -92,9 +96,6 @@ class Decision:
         if need.member in self._callable:
             return False
         return need.member.is_given or not need.in_service
-
-    def _parsed(self) -> Iterator[feel.Expression | feel.Tests]:
-        return (formula.parsed for member in self._evaluated for formula in member.formulas)
 
 
 def _meaning(member: Member) -> tuple[object, ...]:

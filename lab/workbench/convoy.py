@@ -70,20 +70,20 @@ class Convoy:
         if self._led is None:
             # Where tasks are told apart by their data anyway, a second pass would decode it twice.
             riding = new if Needs(leader.rules).any_data else []
-            played, watched = self._pass(leader, leader.rules, riding, Follower)
+            needs = Needs(leader.rules + [each.guard.rule for each in riding])
+            played, watched = self._pass(leader, needs, riding, Follower)
             self._led = leader, played
             watches |= _by_rule(watched, riding)
             new = new[len(riding) :]
         if new:
-            watches |= _by_rule(self._pass(leader, [], new, Scout)[1], new)
+            needs = Needs((each.guard.rule for each in new), scouted=self._footage)
+            watches |= _by_rule(self._pass(leader, needs, new, Scout)[1], new)
         self._watches.update(watches)
         return [self._ride(engine, *self._led, watches) for engine in engines]
 
     def _pass(
-        self, leader: Engine, own: list[Rule], watchers: list[Watcher], follower: type[Follower]
+        self, leader: Engine, needs: Needs, watchers: list[Watcher], follower: type[Follower]
     ) -> tuple[Played, Watched]:
-        scouted = self._footage if follower is Scout else None
-        needs = Needs(own + [each.guard.rule for each in watchers], scouted=scouted)
         tape = whole_tape(self._footage, needs)
         return Player(leader, tape, self._existed, watchers, follower).play()
 

@@ -84,7 +84,8 @@ class Follower(TaskRun):
             return
         view, reached, is_allowed = self.view, self.reached, how == "allowed"
         own_decisions, view.is_lent = view.decisions, True
-        for guard, engine, view.decisions, index in self._watchers[step]:
+        for guard, engine, decisions, index in self._watchers[step]:
+            view.decisions = decisions
             self.reached = engine.rows_hit = 0
             if objection := self.against(guard):
                 self.objected.append(Objected(self.place, how, objection))

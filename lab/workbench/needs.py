@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
@@ -13,6 +14,7 @@ from lab.feel import tree
 from lab.workbench.footage import Footage, Symbol
 
 _ASKING = ("request", "call")
+_UNCALLED_COUNT = re.compile(r"\bcount\b(?!\s*\()")
 _CHANGES = ("ledger", "write", "drop")
 
 
@@ -118,23 +120,23 @@ class Needs:
 
 
 def _results_read(rule: Rule) -> Iterator[tuple[str | None, str]]:
-    parts = [(each.reads, each.trees) for each in rule.decisions]
-    parts += [(rule.expression.reads, (rule.expression.tree,))] if rule.expression else []
-    for reads, trees in parts:
-        found = [pair for node in trees for pair in _looked_into(node)]
-        if not found and any(path[0] == "results" for path in reads):
-            found = list(_looked_into(tree.Name("results")))
-        yield from found
+    trees = [node for decision in rule.decisions for node in decision.trees]
+    trees += [rule.expression.tree] if rule.expression else []
+    counts = not any("count" in f.names or _UNCALLED_COUNT.search(f.text) for f in rule.formulas)
+    return (pair for node in trees for pair in _looked_into(node, counts))
 
 
-def _looked_into(node: tree.Node) -> Iterator[tuple[str | None, str]]:
-    """Recognises picks of results that open with a test of the step. Others may see them all."""
+def _looked_into(node: tree.Node, counts: bool) -> Iterator[tuple[str | None, str]]:
+    """Recognises picks of results that open with a test of the step. Others may see them all.
+
+    `counts` says that `count` is surely the built-in, which looks into no item.
+    """
     pending = [node]
     while pending:
         steps: Sequence[str | None] | None = None
         fields: tuple[str, ...] = ("input", "output")
         match node := pending.pop():
-            case tree.Call(tree.Name("count"), (pick,)) if _only_picks_steps(pick):
+            case tree.Call(tree.Name("count"), (pick,)) if counts and _only_picks_steps(pick):
                 steps, fields = _only_picks_steps(pick), ()
             case tree.Field(tree.Filter(pick, tree.Literal(int())), name) if _only_picks_steps(
                 pick

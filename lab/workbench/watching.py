@@ -58,7 +58,8 @@ def watching_rules(engine: Engine) -> set[Rule]:
 
 def wording(rule: Rule) -> Hashable:
     """Equal for rules that always come to the same, in the same words."""
-    return rule.digest, rule.text
+    tables = (table.name for decision in rule.decisions for table in decision.tables)
+    return rule.digest, rule.text, *tables, *(formula.text for formula in rule.formulas)
 
 
 def skeleton(engine: Engine) -> Hashable:

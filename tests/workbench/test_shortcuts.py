@@ -4,7 +4,7 @@ import pytest
 
 import lab
 from lab.workbench.findings import Finding
-from tests.workbench.shop import on_part, shop, win
+from tests.workbench.shop import on_part, shop, win, wins
 from tests.workbench.test_properties import assert_same
 
 
@@ -64,3 +64,20 @@ def test_a_refusal_speaks_of_a_precondition_only_in_the_model_that_has_one(store
 def test_conclusions_that_differ_only_past_what_a_reason_shows_hash_apart():
     findings = [Finding(1, "diverged", "x", "clipped", None, f"{n}", [n]) for n in range(100)]
     assert len(set(map(hash, findings))) == 100
+
+
+def test_a_decision_that_was_only_respelt_is_quoted_in_its_own_spelling(stored):
+    tasks = stored(*wins(shop(), 1))
+    old, new = (
+        shop(requires={"draft": "Cap > 0"}, decisions={"Cap": text})
+        for text in ("input.data.cap+1", "input . data . cap + 1")
+    )
+    for baseline, candidate in ((old, new), (new, old)):
+        reason = replayed(tasks, baseline, candidate).attempts["reason"].item()
+        assert ("input.data.cap" in reason) == (candidate is old)
+
+
+def test_a_function_of_the_models_own_that_is_called_count_sees_the_results(stored):
+    own = '{count: function(items) items[1].output.tier, tier: count(results[step = "lookup"])}'
+    candidate = shop(requires={"draft": f'{own}.tier = "gold"'})
+    assert replayed(stored(*wins(shop(), 1)), shop(), candidate).wins["kept"] == 1
