@@ -10,6 +10,7 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -25,7 +26,7 @@ _KEY = "lab.contents.1."
 _SYMBOL = ("type", "name", "status")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Contents:
     pieces: pl.DataFrame
     """A piece is a run of one task's entries, in order: its first's `ENVELOPE`, and its `shape`.
@@ -68,21 +69,21 @@ class Contents:
     @classmethod
     def read(cls, path: Path) -> Self | None:
         footer = pl.read_parquet_metadata(path)
-        texts = [footer.get(_KEY + name) for name in cls.__slots__]
+        texts = [footer.get(_KEY + name) for name in cls.__dataclass_fields__]
         if None in texts:
             return None
         return cls(*(pl.read_ipc_stream(base64.b64decode(text or "")) for text in texts))
 
     @property
     def footer(self) -> dict[str, str]:
-        return {_KEY + name: _as_text(getattr(self, name)) for name in self.__slots__}
+        return {_KEY + name: _as_text(getattr(self, name)) for name in self.__dataclass_fields__}
 
     @property
     def count(self) -> int:
         """Of the shapes."""
         return self.shapes["shape"][-1] + 1 if self.shapes.height else 0
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[pl.Series, pl.Series]:
         """Where each shape starts among `shapes`, and its length."""
         lengths = self.shapes["shape"].rle().struct.field("len")

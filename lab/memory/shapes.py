@@ -23,34 +23,34 @@ class Shapes:
         """The `entries` that the contents list are read a column at a time, if one is wanted."""
         self._entries, self._columns = entries, dict[str, pl.Series]()
         self.symbols = contents.symbols
-        starts, lengths = contents.bounds
-        pieces = contents.pieces.with_columns(
-            row=starts_of(lengths.gather(contents.pieces["shape"]))
+        pieces, (_, lengths) = contents.pieces, contents.bounds
+        self._pieces = _by_task(pieces.with_columns(row=starts_of(lengths.gather(pieces["shape"]))))
+        numbers = self._pieces["number"]
+        self._first_pieces = numbers.ne_missing(numbers.shift()).arg_true()
+        self.tasks = len(self._first_pieces)
+        shapes = [self._pieces["shape"]]
+        self.of_task, firsts = (
+            distinct_rows(shapes, self.tasks)
+            if self.tasks == len(numbers)
+            else distinct_lists(numbers, shapes, self.tasks)
         )
-        if pieces["task"].hash().n_unique() == pieces.height:
-            numbers = self._first_pieces = up_to(pieces.height)
-            self.of_task, firsts = distinct_rows([pieces["shape"]], pieces.height)
-        else:
-            numbers, _ = distinct_rows([pieces["task"]], pieces.height)
-            pieces = pieces.with_columns(number=numbers).sort("number", maintain_order=True)
-            numbers = pieces["number"]
-            self._first_pieces = numbers.arg_unique()
-            self.of_task, firsts = distinct_lists(numbers, [pieces["shape"]], numbers[-1] + 1)
-        self._pieces, self.count, self.tasks = pieces, len(firsts), len(self.of_task)
-        bounds = (numbers.search_sorted(firsts, side) for side in ("left", "right"))
-        shape, own = spans(*bounds)
-        listed = pieces["shape"].gather(own)
-        first = starts.gather(listed)
-        piece, rows = spans(first, first + lengths.gather(listed))
-        distinct = contents.shapes[rows].with_columns(
-            shape=shape.gather(piece),
-            piece=(own - self._first_pieces.gather(firsts).gather(shape)).gather(piece),
-            place=rows - first.gather(piece),
-        )
-        if len(own) > self.count:
-            distinct = distinct.sort("shape", "seq")
-        self.distinct = distinct.with_row_index("row")
+        self.count = len(firsts)
+        self.distinct = self._listed(contents, firsts).with_row_index("row")
         """Each `shape`'s entries in order, each with its `row` here, `seq`, `ref` and `symbol`."""
+
+    def _listed(self, contents: Contents, tasks: pl.Series) -> pl.DataFrame:
+        """The entries of one task of each shape: in which `piece` of it, and at what `place`."""
+        numbers = self._pieces["number"]
+        shape, pieces = spans(*(numbers.search_sorted(tasks, side) for side in ("left", "right")))
+        ordinals = pieces - self._first_pieces.gather(tasks).gather(shape)
+        starts, lengths = (
+            each.gather(self._pieces["shape"].gather(pieces)) for each in contents.bounds
+        )
+        own, rows = spans(starts, starts + lengths)
+        entries = contents.shapes[rows].with_columns(
+            shape=shape.gather(own), piece=ordinals.gather(own), place=rows - starts.gather(own)
+        )
+        return entries if len(pieces) == len(tasks) else entries.sort("shape", "seq")
 
     @classmethod
     def of(cls, entries: pl.LazyFrame) -> Shapes:
@@ -93,6 +93,7 @@ class Shapes:
         numbers, picks = self.each(outlined["number"], every)
         outlined = outlined.drop("number")[picks].with_columns(number=numbers)
         starts = self._pieces.select(ENVELOPE)[self._pieces_of(numbers, outlined["start"])]
+        # A signal that names a group leads its piece.
         leading = self.spelt.filter(self.distinct["place"] == 0, type="signal")
         numbers, picks = self.each(leading["number"], every)
         groups = self._pieces["group"].gather(
@@ -106,3 +107,11 @@ class Shapes:
 
     def _pieces_of(self, numbers: pl.Series, rows: pl.Series) -> pl.Series:
         return self._first_pieces.gather(numbers) + self.distinct["piece"].gather(rows)
+
+
+def _by_task(pieces: pl.DataFrame) -> pl.DataFrame:
+    """With their task's `number`, and in its order. Most tasks are in one piece."""
+    if pieces["task"].hash().n_unique() == pieces.height:
+        return pieces.with_row_index("number")
+    numbers, _ = distinct_rows([pieces["task"]], pieces.height)
+    return pieces.with_columns(number=numbers).sort("number", maintain_order=True)

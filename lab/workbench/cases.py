@@ -38,6 +38,7 @@ def cases(footage: Footage, rows: pl.Series, baseline: Played, candidate: Played
     said = [shapes.read("detail", numbers, attempts[column]) for column in ("verdict", "signal")]
     diverges = old.where(_diverges) | new.where(_diverges)
     about = attempts.select("first", "end", "label", label_entry=label_entries(said[1]))
+    # Only a divergence is set against a person's corrections, so other attempts stay alike.
     about = about.with_columns(
         pl.when(diverges).then(details).alias(f"{n}") for n, details in enumerate(said)
     )
@@ -51,12 +52,7 @@ def _survivors(
 ) -> Coded[frozenset[int] | None]:
     """For the last attempt of a task that was reworked into a win, if it has earlier findings."""
     reworked = footage.shapes.attempts.filter(pl.col("attempt") > 1, label="win")["number"]
-    earliest = (
-        pl.Series([found[0].at if found else None for found in side.values], dtype=pl.Int32).gather(
-            side.codes
-        )
-        for side in sides
-    )
+    earliest = (_earliest(side.values).gather(side.codes) for side in sides)
     is_wanted = attempts.select(
         pl.col("end").is_null()
         & pl.col("number").is_in(reworked.implode())
@@ -67,6 +63,10 @@ def _survivors(
         pl.zeros(attempts.height, pl.UInt32, eager=True), [None]
     )
     return none.scatter(rows, Coded.of(footage.survivors.of(attempts["number"].gather(rows))))
+
+
+def _earliest(runs: list[_Findings]) -> pl.Series:
+    return pl.Series([findings[0].at if findings else None for findings in runs], dtype=pl.Int32)
 
 
 def _diverges(findings: _Findings) -> bool:
