@@ -4,6 +4,7 @@ import contextlib
 import gc
 import random
 import shutil
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -120,13 +121,18 @@ def test_threads_may_share_a_dataset(stored):
     assert list(lost) == list(range(20, 12, -1))
 
 
-def test_what_is_kept_goes_with_the_dataset(stored):
-    def count():
-        gc.collect()
-        return sum(type(each) is Footage for each in gc.get_objects())
+def test_what_is_kept_goes_with_the_dataset(stored, monkeypatch):
+    alive = weakref.WeakSet()
 
-    tasks, before = discounts(stored), count()
+    def watched(shapes):
+        alive.add(footage := Footage(shapes))
+        return footage
+
+    monkeypatch.setattr("lab.workbench.shelf.Footage", watched)
+    tasks = discounts(stored)
     lab.replay(tasks, shop(), capped(15))
-    assert count() == before + 1
+    gc.collect()
+    assert len(alive) == 1
     del tasks
-    assert count() == before
+    gc.collect()
+    assert not alive
