@@ -7,6 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import lab
+from lab.coded import distinct_rows, indexes
 from lab.memory import contents
 from lab.memory.attempts import ATTEMPT_COLUMNS, attempts_of_ordered, in_task_order
 from lab.memory.columns import Row
@@ -66,3 +67,9 @@ def test_attempts_are_the_same_however_the_entries_were_filed(tmp_path, monkeypa
     assert_frame_equal(tasks.attempts(), expected.select(ATTEMPT_COLUMNS))
     some = tasks.restrict(["t1", "t5"], {}).attempts()
     assert_frame_equal(some, tasks.attempts().filter(pl.col("task").is_in(["t1", "t5"])))
+
+
+@pytest.mark.parametrize("most", [1, 2**16 - 1, 2**16, 2**31])
+def test_rows_are_told_apart_however_high_their_numbers(most):
+    columns = [indexes([most, 0, most, 0]), indexes([1, 1, 1, 0])]
+    assert [each.to_list() for each in distinct_rows(columns, 4)] == [[0, 1, 0, 2], [0, 1, 3]]

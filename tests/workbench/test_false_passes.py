@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 import lab
+from lab.memory import Row
 from lab.memory.governance import MASK, PSEUDONYM_PREFIX
 from tests.workbench.shop import (
     STEPS,
@@ -293,3 +295,32 @@ def test_a_rule_that_moves_to_another_way_in_is_a_difference():
         for ways in (("args.a and args.b", "args.c"), ("args.a", "args.b and args.c"))
     )
     assert [each.sort for each in lab.diff(one, other)] == ["guard"]
+
+
+def test_tasks_that_differ_only_in_when_a_step_came_are_judged_apart(stored):
+    def late_by(days):
+        now = [datetime(2020, 1, 1, tzinfo=UTC)]
+        run = lab.Recorder(task=f"{days}", clock=lambda: now[0])
+        now[0] += timedelta(days)
+        run.step("notify")
+        return win(run)
+
+    new = shop(requires={"notify": 'today() < date("2020-01-10")'})
+    found = lab.replay(stored(late_by(1), late_by(30)), SHOP, new).attempts["change"]
+    assert found.to_list() == ["kept", "lost"]
+
+
+def test_a_refused_request_does_not_lend_its_arguments_to_the_one_that_runs(stored):
+    tasks = stored()
+    tasks.append(
+        [
+            Row("t", 0, "start"),
+            Row("t", 1, "request", "notify", "allowed", {"to": "everyone"}),
+            Row("t", 2, "request", "notify", "refused", {"to": "buyer"}),
+            Row("t", 3, "result", "notify", "ok", {}, 1),
+            Row("t", 4, "submit", "", "allowed"),
+            Row("t", 5, "signal", "", "win"),
+        ]
+    )
+    new = shop(criteria={"c": 'results[1].input.to = "buyer"'})
+    assert changes(lab.replay(tasks, SHOP, new), "t") == ["lost"]

@@ -354,6 +354,7 @@ def busy_order(tmp_path_factory):
     run.call("approve", {"amount": 900})
     run.finish("approve", {"ok": False})
     run.event("reply", {"angry": True})
+    run.ask("send")
     run.step("draft")
     tasks = lab.Dataset.writer(tmp_path_factory.mktemp("busy") / "tasks")
     tasks.append(win(run).rows)
@@ -364,6 +365,7 @@ def busy_order(tmp_path_factory):
     "fact",
     [
         "log.amount = 900",
+        'count(results[step = "send"]) = 1',
         "count(get entries(log)) = 4",
         'results[step = "approve"][-1].input.amount = 900',
         'results[step = "approve"][-1].output.ok = false',

@@ -317,7 +317,9 @@ def test_runs_of_one_group_widen_the_interval(stored):
 def test_the_tasks_that_a_rule_was_mined_from_do_not_count_as_wins(stored):
     mined = {"provenance.json": '{"mined_from": ["w0"]}'}
     candidate = shop(requires={"draft": "args.discount < 9"}, files=mined)
-    assert codes(lab.replay(stored(*wins(SHOP)), SHOP, candidate)) == {"min_wins"}
+    (reason,) = lab.replay(stored(*wins(SHOP)), SHOP, candidate).reasons
+    assert reason.code == "min_wins"
+    assert "judged 19 besides those that it was mined from" in reason.text
     assert lab.replay(stored(*wins(SHOP, 21)), SHOP, candidate).passed
 
 
@@ -347,6 +349,19 @@ def test_a_failure_with_no_finding_of_its_own_does_not_meet_must_catch(stored):
     policy = lab.GatePolicy(min_wins=1, must_catch=["t"])
     result = lab.replay(stored(order(SHOP, "w"), fail(run)), SHOP, capped(10), gate=policy)
     assert (changes(result, "t"), codes(result)) == (["missed", "caught"], {"must_catch"})
+    assert (result.gate, result.failures["missed"], result.failures["caught"]) == ("fail", 1, 1)
+
+
+def test_accepting_that_a_failure_is_reopened_does_not_meet_must_catch(stored):
+    tasks, models = stored(order(SHOP, "w"), order(SHOP, "t", 25, fail)), (capped(20), capped(30))
+    policy = accepting(*lab.replay(tasks, *models).concerns["id"], min_wins=1, must_catch=["t"])
+    assert codes(lab.replay(tasks, *models, gate=policy)) == {"must_catch"}
+
+
+def test_each_unmet_demand_for_catches_fails_by_itself(stored):
+    tasks = stored(order(SHOP, "w"))
+    for demand in ({"min_caught": 1}, {"must_catch": ["no such task"]}):
+        assert lab.replay(tasks, SHOP, SHOP, gate=lab.GatePolicy(**demand)).gate == "fail"
 
 
 def test_each_reason_counts_what_it_is_about(stored):

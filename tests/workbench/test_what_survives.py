@@ -3,7 +3,7 @@
 import pytest
 
 import lab
-from tests.workbench.shop import changes, edited, shop, task, win
+from tests.workbench.shop import changes, edited, on_part, shop, task, win
 
 LINES = """
 [ledger."sales.lines"]
@@ -122,3 +122,19 @@ def test_a_step_that_left_an_intent_stands_whether_or_not_it_was_declared_to_wri
     run.submit()
     run.reject()
     assert changes(lab.replay(stored(win(run)), OLD, NEW), "t") == ["caught", "lost"]
+
+
+def test_a_refused_request_raises_no_doubt_about_the_models_state(stored):
+    request = on_part("caseFileItem", "f_draft", "update")
+    milestone = (
+        '<planItem id="m" name="Asked" definitionRef="M">'
+        f'<entryCriterion sentryRef="if"/></planItem><sentry id="if">{request}'
+        "<ifPart><condition>input.data.never</condition></ifPart></sentry>"
+        '<milestone id="M"/></casePlanModel>'
+    )
+    run = task(NEW, "t")
+    assert not run.ask("draft", {"fair": False})
+    run.submit()
+    run.reject()
+    new = edited(OLD, "case.cmmn", "</casePlanModel>", milestone)
+    assert changes(lab.replay(stored(win(run)), NEW, new), "t") == ["loosened", "kept"]
