@@ -153,6 +153,7 @@ def test_a_blocked_failure_that_becomes_unknown_is_inconclusive(stored):
     tasks = stored(*wins(SHOP), order(SHOP, "bad", 25, fail))
     result = lab.replay(tasks, capped(20), capped(20, " or args.never"))
     assert (changes(result, "bad"), codes(result)) == (["unknown"], {"unblocked"})
+    assert result.gate == "inconclusive"
 
 
 def test_an_inherited_finding_does_not_hide_that_a_block_is_gone(stored):
@@ -263,7 +264,8 @@ def test_a_baseline_that_does_not_reproduce_its_own_task_is_inconclusive(stored)
         row._replace(envelope=row.envelope.model_copy(update={"version": model.hash}))
         for row in forged.rows
     ]
-    assert codes(lab.replay(stored(*wins(model), forged), model, model)) == {"unreproduced"}
+    result = lab.replay(stored(*wins(model), forged), model, model)
+    assert (result.gate, codes(result)) == ("inconclusive", {"unreproduced"})
 
 
 def test_an_accepted_win_is_listed_and_counts_for_nothing(stored):
