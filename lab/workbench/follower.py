@@ -178,7 +178,8 @@ class Follower(TaskRun):
                     rule,
                 )
             ]
-        if status != "ok" or output is None:
+        # Only a decision concludes null: a person's answer with no detail was not recorded.
+        if status != "ok" or output is None or (by_person and output == "null"):
             return self._undecided(step, rule, feel.Unknown("no outcome is on record"))
         recorded = self.view.read(output)
         is_alike = type(concluded) in (int, str) and type(recorded) is type(concluded)

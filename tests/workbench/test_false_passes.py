@@ -18,6 +18,7 @@ from tests.workbench.shop import (
     dmn_xml,
     draft,
     edited,
+    fail,
     on_part,
     shop,
     task,
@@ -324,3 +325,15 @@ def test_a_refused_request_does_not_lend_its_arguments_to_the_one_that_runs(stor
     )
     new = shop(criteria={"c": 'results[1].input.to = "buyer"'})
     assert changes(lab.replay(tasks, SHOP, new), "t") == ["lost"]
+
+
+def test_an_answer_that_was_not_recorded_is_neither_lost_nor_caught(stored):
+    def answered(name):
+        run = lab.Recorder(task=name)
+        run.call("approve")
+        run.finish("approve")
+        return run
+
+    tasks = stored(win(answered("w")), fail(answered("f"), corrections={"approve": "yes"}))
+    new = shop(decisions={"Yes": '"yes"'}, contract="decided_by = 'Yes'\n")
+    assert lab.replay(tasks, shop(), new).attempts["change"].to_list() == ["unknown", "unknown"]
