@@ -54,16 +54,14 @@ def cut(snapshot: Snapshot, chosen: pl.Series | None) -> list[Shard]:
         .collect()
         for number, files in enumerate(groups)
     )
-    if chosen is not None:
-        places = places.filter(pl.col("task").is_in(chosen.implode()))
     places = places.with_columns(home=pl.col("group").first().over("task"))
-    mixed = set(places.filter(pl.col("group") != pl.col("home"))["group"].unique())
+    is_chosen = pl.lit(True) if chosen is None else pl.col("task").is_in(chosen.implode())
+    mixed = set(places.filter((pl.col("group") != pl.col("home")) | ~is_chosen)["group"].unique())
     shards = []
-    for own in places.partition_by("home"):
+    for own in places.filter(is_chosen).partition_by("home"):
         numbers = own["group"].unique().sort().to_list()
         files = tuple(file for number in numbers for file in groups[number])
-        is_whole = chosen is None and mixed.isdisjoint(numbers)
-        tasks = None if is_whole else own["task"].unique()
+        tasks = None if mixed.isdisjoint(numbers) else own["task"].unique()
         shards.append(Shard(replace(snapshot, files=files), tasks))
     return shards or [Shard(replace(snapshot, files=()), None)]
 

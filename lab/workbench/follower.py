@@ -94,11 +94,14 @@ class Follower(TaskRun):
 
     def close_attempt(self) -> None:
         self.tallies.append(Tally(self.reached, self.engine.rows_hit, self._saved, self._prevented))
-        self.marks.append(tuple(self._marked))
-        self._marked = [0] * len(self._marked)
         self._saved = self._prevented = self.reached = self.engine.rows_hit = 0
         # The next attempt must hit a table's rows for itself.
         self.view.clear()
+        self.close_marks()
+
+    def close_marks(self) -> None:
+        self.marks.append(tuple(self._marked))
+        self._marked = [0] * len(self._marked)
 
     def on_start(self, name: str, status: str, detail: str | None) -> Found:
         if status != "declared":

@@ -13,6 +13,9 @@ class Scout(Follower):
     def apply(self, command: Command) -> None:
         return None
 
+    def close_attempt(self) -> None:
+        self.close_marks()
+
     def on_request(self, step: str, status: str, args: str | None) -> None:
         self.view.ask(args)
         self.watch(step, status if status in ("refused", "failed") else "allowed")
