@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
@@ -31,6 +32,7 @@ class _AbsentError(Exception):
     """NaN, which is how a log that came from a data frame says that it has no value."""
 
 
+@lru_cache(maxsize=4096)
 def _decimal(text: str) -> Decimal | str:
     number = Decimal(text)
     if number.is_nan():
@@ -80,7 +82,7 @@ def _feed(parser: expat.XMLParserType, chunk: bytes, file: str) -> None:
 
 
 def _parser(cases: list[_Case], file: str, reading: Reading) -> expat.XMLParserType:
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate(intern=None)  # names are looked at once, and not kept
     # By depth, what an open element's children go into: a dict, a list, or None to pass them over.
     holders: dict[int, Any] = {}
     # End tags are only counted, which spares a Python call for each.
