@@ -9,13 +9,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
 from lab.activity import Rule
 from lab.coded import Coded, combined
+from lab.dmn.table import rows_in
 from lab.engine import Engine, Objection
 from lab.engine.guards import settling
 from lab.engine.task import weightiest_first
@@ -218,10 +220,6 @@ def _translator(source: Engine, engine: Engine) -> Callable[[int], int]:
 
     @cache
     def translated(mask: int) -> int:
-        own = 0
-        while mask:
-            own |= bits[top := mask.bit_length() - 1]
-            mask ^= 1 << top
-        return own
+        return reduce(or_, (bits[bit] for bit in rows_in(mask)), 0)
 
     return translated

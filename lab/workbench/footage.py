@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -46,12 +46,9 @@ class Footage:
         """Of the entries of each shape."""
         self.survivors = Survivors(shapes)
 
-    def having(self, wanted: Callable[[Symbol], object]) -> pl.Series:
-        return self.symbols.where(wanted)
-
     def steps_given(self, fields: Collection[str]) -> set[str]:
         """The steps whose arguments may ever have had one of these fields."""
-        shapes, is_asked = self.shapes, self.having(lambda s: s.type in ("request", "call"))
+        shapes, is_asked = self.shapes, self.symbols.where(lambda s: s.type in ("request", "call"))
         asked = shapes.distinct.filter(is_asked)
         numbers, picks = shapes.each(asked["shape"], up_to(shapes.tasks))
         args = shapes.read("detail", numbers, asked["row"].gather(picks))

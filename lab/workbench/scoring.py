@@ -10,6 +10,7 @@ import polars as pl
 
 from lab.activity.rules import digest_of
 from lab.coded import Coded, indexes, spans, starts_of, up_to
+from lab.dmn.table import rows_in
 from lab.memory.attempts import ATTEMPT_COLUMNS
 from lab.workbench.cases import Case, cases
 from lab.workbench.changes import Compared, Comparer, Concern, catches
@@ -156,9 +157,8 @@ def total(attempts: pl.DataFrame, played: Played, bits: int) -> Totals:
         by_mask[tally.rows_hit | (tally.reached if is_win else 0)] += count
     coverage = [0] * bits
     for mask, count in by_mask.items():
-        while mask:
-            coverage[top := mask.bit_length() - 1] += count
-            mask ^= 1 << top
+        for bit in rows_in(mask):
+            coverage[bit] += count
     saved = pl.Series([tally.saved for tally in tallies], dtype=pl.Int32)
     prevented = pl.Series([tally.prevented for tally in tallies], dtype=pl.Int32)
     return Totals(coverage, saved.gather(own), prevented.gather(own))

@@ -45,8 +45,10 @@ class Tape:
     def fed(self) -> pl.DataFrame:
         """Of each shape, the entries that are fed, and whether each one's payload `is_read`."""
         footage, needs = self.footage, self.needs
-        is_fed = footage.having(lambda symbol: needs.entry(symbol) if needs else symbol.is_fed)
-        is_read = footage.having(lambda symbol: not needs or needs.payload(symbol))
+        is_fed = footage.symbols.where(
+            lambda symbol: needs.entry(symbol) if needs else symbol.is_fed
+        )
+        is_read = footage.symbols.where(lambda symbol: not needs or needs.payload(symbol))
         entries = footage.shapes.distinct.select("row", "shape", "seq")
         return entries.with_columns(code=footage.symbols.codes, is_read=is_read).filter(is_fed)
 
